@@ -1,0 +1,28 @@
+"""Progress and cancellation of long work."""
+
+import threading
+from collections.abc import Callable
+
+from gliomap.core.errors import Cancelled
+
+
+class Progress:
+    """Handed to long work, which reports its stages here; any thread may cancel it."""
+
+    def __init__(self, on_stage: Callable[[str, float], None] | None = None) -> None:
+        self._on_stage = on_stage
+        self._cancelled = threading.Event()
+
+    def stage(self, name: str, fraction_done: float) -> None:
+        """Announce the stage that starts now."""
+        self.check()
+        if self._on_stage is not None:
+            self._on_stage(name, fraction_done)
+
+    def check(self) -> None:
+        """Raise `Cancelled` once `cancel` has been called."""
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def cancel(self) -> None:
+        self._cancelled.set()

@@ -1,0 +1,114 @@
+"""The table of segmentation methods and their parameters.
+
+The command line's options and the viewer's form are built from it. It imports a method only when
+that method runs, so that `gliomap --help` stays quick.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gliomap.core.errors import InputError
+
+Value = str | int
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One setting: a choice among `choices`, or else a whole number within `limits`."""
+
+    name: str
+    label: str
+    help: str
+    default: Value
+    choices: tuple[str, ...] = ()
+    limits: tuple[int, int] = (0, 2**31 - 1)
+
+    def check(self, value: Value) -> None:
+        low, high = self.limits
+        if self.choices:
+            if value not in self.choices:
+                choices = ", ".join(self.choices)
+                raise InputError(f"{self.name} cannot be {value!r}. Choose one of: {choices}.")
+        elif not isinstance(value, int) or not low <= value <= high:
+            raise InputError(
+                f"{self.name} cannot be {value!r}. Give a whole number from {low} to {high}."
+            )
+
+
+@dataclass(frozen=True)
+class Method:
+    """`module` has a function `run(scan, progress, **settings)` that returns a `Segmentation`."""
+
+    name: str
+    label: str
+    module: str
+    parameters: tuple[Parameter, ...]
+
+    def settings(self, given: Mapping[str, Value]) -> dict[str, Value]:
+        """Every parameter's value: the given ones, checked, and the defaults of the rest."""
+        known = {parameter.name: parameter for parameter in self.parameters}
+        for name, value in given.items():
+            if name not in known:
+                raise InputError(
+                    f"The method {self.name} has no parameter {name}. It has: {', '.join(known)}."
+                )
+            known[name].check(value)
+        return {name: given.get(name, parameter.default) for name, parameter in known.items()}
+
+    def run_name(self, given: Mapping[str, Value]) -> str:
+        """The method's name, plus the settings that differ from its defaults."""
+        settings = self.settings(given)
+        changed = [p.name for p in self.parameters if settings[p.name] != p.default]
+        return "_".join([self.name, *(f"{name}-{settings[name]}" for name in changed)])
+
+
+_SEED = Parameter("seed", "Seed", "fixes the random choices", 0)
+_CLUSTERS = Parameter("clusters", "Clusters", "tissue clusters in the brain", 24, limits=(8, 64))
+
+DEFAULT_METHOD = "asc"
+METHODS = {
+    method.name: method
+    for method in (
+        Method(
+            "asc",
+            "Approximate spectral clustering",
+            "gliomap.segmentation.asc",
+            (
+                Parameter(
+                    "similarity",
+                    "Similarity",
+                    "how alike two prototypes are",
+                    "geo-hybrid",
+                    (
+                        "euclidean",
+                        "conn",
+                        "hybrid",
+                        "geo-knn",
+                        "geo-adj",
+                        "geo-conn",
+                        "geo-hybrid",
+                    ),
+                ),
+                Parameter(
+                    "quantizer",
+                    "Prototypes by",
+                    "how the prototypes are found",
+                    "kmeans++",
+                    ("kmeans++", "neural-gas", "selective-sampling"),
+                ),
+                Parameter(
+                    "prototypes", "Prototypes", "number of prototypes", 300, limits=(100, 1000)
+                ),
+                _CLUSTERS,
+                _SEED,
+            ),
+        ),
+        Method("kmeans", "k-means", "gliomap.segmentation.kmeans", (_CLUSTERS, _SEED)),
+    )
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
+    return METHODS[name]
