@@ -1,0 +1,1 @@
+"""What the viewer shows, as evented models and plain arrays. No Qt."""

@@ -1,0 +1,48 @@
+"""From slices of images, labels and confidence to pixels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gliomap.app.palette import CONFIDENCE_COLORS, TISSUE_COLORS
+from gliomap.core.labels import Tissue
+from gliomap.core.volume import Array
+
+Pixels = NDArray[np.uint8]
+
+DEFAULT_OPACITY = 0.45
+# Smaller chances stay clear, so that the map does not tint the whole brain.
+LOWEST_SHOWN_PERCENT = 5
+
+
+def tissue_overlay(tissues: Array, opacity: float = DEFAULT_OPACITY) -> Pixels:
+    """RGBA pixels for a slice of `Tissue` values."""
+    table = np.zeros((len(Tissue), 4), np.uint8)
+    for tissue, color in TISSUE_COLORS.items():
+        table[tissue] = (*color, round(255 * opacity))
+    return table.take(tissues, axis=0)
+
+
+def confidence_overlay(percent: Array, opacity: float = DEFAULT_OPACITY) -> Pixels:
+    """RGBA pixels for a slice of chances from 0 to 100."""
+    stops = np.linspace(0, 100, len(CONFIDENCE_COLORS))
+    table = np.zeros((101, 4), np.uint8)
+    for channel, values in enumerate(zip(*CONFIDENCE_COLORS, strict=True)):
+        table[:, channel] = np.interp(np.arange(101), stops, values)
+    table[LOWEST_SHOWN_PERCENT:, 3] = round(255 * opacity)
+    return table.take(percent, axis=0)
+
+
+def composite(gray: Pixels, overlay: Pixels) -> Pixels:
+    """RGB pixels: an RGBA overlay on top of gray levels."""
+    alpha = overlay[..., 3:] / 255
+    blended: Array = gray[..., None] * (1 - alpha) + overlay[..., :3] * alpha
+    return blended.round().astype(np.uint8)
+
+
+def outline(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The pixel edges around a 2-D mask, as (edges, 2 ends, x and y) in pixels from top left."""
+    padded = np.pad(mask, 1)
+    upright = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])[:, ::-1]
+    level = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])[:, ::-1]
+    ends = np.concatenate([upright + np.array([0, 1]), level + np.array([1, 0])])
+    return np.stack([np.concatenate([upright, level]), ends], axis=1)
