@@ -1,0 +1,145 @@
+"""A healthy adult brain. Shapes are given for the right side, in atlas millimeters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gliomap.core.volume import Array
+from gliomap.sample_data.fields import (
+    GRID,
+    STEP,
+    Coordinates,
+    VoxelGrid,
+    blur,
+    distance,
+    ellipsoid,
+    intersection,
+    look_up,
+    tube,
+    union,
+    waves,
+)
+
+_CORTEX_THICKNESS = 2.9
+_GYRUS_WIDTH = 12.5
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Depth fields on the voxel grid. Each is painted over those above it."""
+
+    brain: Array
+    gray_matter: Array
+    white_matter: Array
+    deep_gray: Array
+    ventricles: Array
+    vessels: Array
+
+
+def draw_anatomy(rng: np.random.Generator, grid: VoxelGrid, displaced: Coordinates) -> Anatomy:
+    """`displaced` holds, for each point of the coarse grid, where its tissue came from."""
+    x, y, z = (axis + 0.6 * waves(rng, 60) for axis in displaced)
+    mirrored = (np.abs(x), y, z)
+    # The skull does not give way to a tumor, so the outer shapes are not displaced.
+    outer = (np.abs(GRID[0]), GRID[1], GRID[2])
+    cerebrum = _cerebrum(outer) + 0.4 * waves(rng, 30)
+    cerebellum = ellipsoid(outer, (17, -60, -37), (34, 28, 21))
+    stem = _brain_stem(outer)
+    cerebrum = intersection(cerebrum, -cerebellum - 1.5)
+    center = ellipsoid(mirrored, (0, -8, 4), (33, 39, 27))
+
+    # Thin sheets would vanish between coarse voxels, so they are interpolated with their sign.
+    from_midline = np.abs(grid.sample(x))
+    callosum = grid.sample(center)
+    surface = grid.sample(cerebrum)
+    hemisphere = intersection(surface, union(from_midline - 0.9, callosum + 3))
+    sulci = union(
+        np.abs(grid.sample(_folds(rng, cerebrum, (x, y, z)))) - 0.4 - 0.9 * (surface < 2.5),
+        intersection(
+            grid.sample(cerebrum - 17 - 3 * waves(rng, 40)),
+            union(1.2 * from_midline - 13, callosum + 6),
+        ),
+        callosum + 6,
+    )
+    pial = intersection(hemisphere, sulci, _lateral_fissure(rng, grid, mirrored))
+
+    folia = np.sin(grid.sample(1.1 * distance(outer, (0, -40, -30)) + 0.6 * waves(rng, 25)))
+    cerebellar = grid.sample(cerebellum)
+    medulla = grid.sample(union(stem, ellipsoid(outer, (14, -50, -35), (17, 15, 8))))
+    return Anatomy(
+        brain=grid.sample(blur(union(cerebrum, cerebellum, stem), 3) + 2),
+        gray_matter=union(pial, intersection(cerebellar, union(folia + 1.1, cerebellar - 7))),
+        white_matter=union(
+            pial - _CORTEX_THICKNESS, medulla, intersection(-folia - 0.9, cerebellar - 4)
+        ),
+        deep_gray=grid.sample(_deep_gray(mirrored)),
+        ventricles=grid.sample(_ventricles(mirrored)),
+        vessels=intersection(1.5 - np.hypot(from_midline / 2, surface), -grid.sample(y - z + 10)),
+    )
+
+
+def _cerebrum(points: Coordinates) -> Array:
+    frontal = ellipsoid(points, (9, 12, 20), (47, 55, 42))
+    parietal = ellipsoid(points, (12, -32, 24), (53, 56, 49))
+    occipital = ellipsoid(points, (12, -66, 6), (41, 36, 32))
+    temporal = ellipsoid(points, (40, -28, -7), (26, 44, 24))
+    temporal_pole = ellipsoid(points, (38, -2, -23), (20, 24, 18))
+    return blur(union(frontal, parietal, occipital, temporal, temporal_pole), 4) + 1
+
+
+def _brain_stem(points: Coordinates) -> Array:
+    return tube(
+        points, [((0, -18, -6), 13), ((0, -26, -32), 14), ((0, -35, -48), 9), ((0, -42, -64), 6)]
+    )
+
+
+def _folds(rng: np.random.Generator, cerebrum: Array, points: Coordinates) -> Array:
+    """Signed distance to the sulci, which are the zero sheets of a field of waves."""
+    # Reading the waves nearer to the surface makes the sulci run inward, not along it.
+    inward = np.gradient(blur(cerebrum, 6), STEP)
+    shift = 0.7 * np.clip(cerebrum, 0, 22)
+    lifted = [axis - shift * slope for axis, slope in zip(points, inward, strict=True)]
+    pattern = look_up(waves(rng, 2 * _GYRUS_WIDTH), lifted)
+    steepness = blur(distance(np.gradient(pattern, STEP), (0, 0, 0)), 2)
+    folds: Array = pattern / (steepness + 0.01)
+    return folds
+
+
+def _lateral_fissure(rng: np.random.Generator, grid: VoxelGrid, points: Coordinates) -> Array:
+    """Distance from the fissure above the temporal lobe, and from the insula at its floor."""
+    x, y, z = points
+    ripple = 1.5 * waves(rng, 22)
+    height = z + 0.4 * y + ripple
+    fissure = union(np.abs(grid.sample(height)), grid.sample(union(41 - x, np.abs(y + 7) - 31)))
+    insula = union(
+        np.abs(grid.sample(x - 42 + np.square(y + 4) / 130 + ripple)),
+        grid.sample(np.hypot(y + 4, 1.5 * height) - 24),
+    )
+    return intersection(fissure, insula) - 0.9
+
+
+def _deep_gray(points: Coordinates) -> Array:
+    x, y, z = points
+    thalamus = ellipsoid((x + 0.25 * y, y, z), (7, -19, 7), (9, 15, 9))
+    putamen = ellipsoid((x + 0.3 * y, y, z), (25, 1, 2), (6, 16, 11))
+    caudate = tube(points, [((12, 14, 3), 6), ((14, 7, 14), 5), ((18, -16, 22), 2)])
+    return union(thalamus, putamen, caudate)
+
+
+def _ventricles(points: Coordinates) -> Array:
+    lateral = tube(
+        points,
+        [
+            ((14, 26, 6), 3),
+            ((6, 14, 12), 4.5),
+            ((6, -2, 19), 5),
+            ((12, -24, 22), 5),
+            ((23, -42, 13), 6),
+            ((31, -34, -3), 2.5),
+            ((30, -12, -18), 1.5),
+        ],
+    )
+    occipital_horn = tube(points, [((23, -42, 13), 6), ((25, -66, 6), 1.5)])
+    third = ellipsoid(points, (0, -12, 1), (2.5, 14, 9))
+    fourth = ellipsoid(points, (0, -43, -32), (7, 4, 9))
+    return union(lateral, occipital_horn, third, fourth)

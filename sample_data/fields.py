@@ -1,0 +1,115 @@
+"""Shapes as depth fields: millimeters below a surface, negative outside.
+
+A maximum joins two shapes, a minimum intersects them. Fields are drawn on one coarse grid and
+interpolated, which is quick, and lets a seed give the same brain at every spacing.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from gliomap.core.volume import Array, Geometry
+
+Point = tuple[float, float, float]
+Coordinates = Sequence[Array]  # x, y and z in RAS+ millimeters; they broadcast together
+
+STEP = 2.0
+# The origin is at the anterior commissure, as in brain atlases.
+_FIELD_OF_VIEW = ((-80, 80), (-112, 80), (-76, 84))
+
+
+def _axes(spacing: float) -> list[Array]:
+    axes = [np.arange(0, high - low, spacing, dtype=np.float32) for low, high in _FIELD_OF_VIEW]
+    return [
+        axis - axis.mean() + sum(ends) / 2 for axis, ends in zip(axes, _FIELD_OF_VIEW, strict=True)
+    ]
+
+
+GRID: Coordinates = np.ix_(*_axes(STEP))
+_SHAPE = tuple(axis.size for axis in GRID)
+
+
+class VoxelGrid:
+    """The grid of the finished images."""
+
+    def __init__(self, spacing: float) -> None:
+        axes = _axes(spacing)
+        affine = np.diag([spacing, spacing, spacing, 1.0])
+        affine[:3, 3] = [axis[0] for axis in axes]
+        self.geometry = Geometry((axes[0].size, axes[1].size, axes[2].size), affine)
+        self._weights = [
+            _linear_weights(coarse.ravel(), fine) for coarse, fine in zip(GRID, axes, strict=True)
+        ]
+
+    def sample(self, field: Array) -> Array:
+        for weights in self._weights:
+            field = np.tensordot(field, weights, axes=(0, 0))  # the new axis goes last
+        return field
+
+
+def _linear_weights(coarse: Array, fine: Array) -> Array:
+    distances = np.abs(coarse[:, None] - np.clip(fine, coarse[0], coarse[-1]))
+    weights: Array = np.maximum(0, 1 - distances / STEP)
+    return weights
+
+
+def distance(points: Coordinates, center: Point) -> Array:
+    squares = [np.square(axis - middle) for axis, middle in zip(points, center, strict=True)]
+    lengths: Array = np.sqrt(sum(squares))
+    return lengths
+
+
+def ellipsoid(points: Coordinates, center: Point, radii: Point) -> Array:
+    """Depth to first order: the implicit function over the length of its gradient."""
+    squares = [np.square((p - c) / r) for p, c, r in zip(points, center, radii, strict=True)]
+    level = np.sqrt(sum(squares)) + 1e-6
+    slope = np.sqrt(sum(s / r**2 for s, r in zip(squares, radii, strict=True))) + 1e-6
+    depth: Array = (1 - level) * level / slope
+    return depth
+
+
+def tube(points: Coordinates, knots: Sequence[tuple[Point, float]]) -> Array:
+    """A bent tube through the knots, each a center and the radius there."""
+    segments = []
+    for (start, first_radius), (end, last_radius) in pairwise(knots):
+        offsets = [axis - origin for axis, origin in zip(points, start, strict=True)]
+        steps = [to - origin for origin, to in zip(start, end, strict=True)]
+        projection = sum(offset * step for offset, step in zip(offsets, steps, strict=True))
+        along = np.clip(projection / sum(step**2 for step in steps), 0, 1)
+        across = [offset - along * step for offset, step in zip(offsets, steps, strict=True)]
+        radius = first_radius + along * (last_radius - first_radius)
+        segments.append(radius - distance(across, (0, 0, 0)))
+    return union(*segments)
+
+
+def union(*depths: Array) -> Array:
+    return reduce(np.maximum, depths)
+
+
+def intersection(*depths: Array) -> Array:
+    return reduce(np.minimum, depths)
+
+
+def blur(field: Array, millimeters: float) -> Array:
+    blurred: Array = ndimage.gaussian_filter(field, millimeters / STEP, mode="nearest", truncate=3)
+    return blurred
+
+
+def waves(rng: np.random.Generator, wavelength: float, count: int = 48) -> Array:
+    """A random field of mean 0 and variance 1: plane waves of one length in random directions."""
+    directions = rng.normal(size=(3, count))
+    frequencies = 2 * np.pi / wavelength * directions / np.linalg.norm(directions, axis=0)
+    x, y, z = (np.exp(1j * axis[..., None] * k) for axis, k in zip(GRID, frequencies, strict=True))
+    phases = np.exp(2j * np.pi * rng.random(count))
+    total = (x * y * phases).reshape(-1, count) @ z.reshape(-1, count).T
+    field: Array = (total.real * np.sqrt(2 / count)).astype(np.float32).reshape(_SHAPE)
+    return field
+
+
+def look_up(field: Array, points: Coordinates) -> Array:
+    indices = [(p - axis.min()) / STEP for p, axis in zip(points, GRID, strict=True)]
+    values: Array = ndimage.map_coordinates(field, indices, order=1, mode="nearest")
+    return values

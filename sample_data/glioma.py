@@ -1,0 +1,57 @@
+"""A glioblastoma: an enhancing ring around necrosis, in edema that follows the white matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gliomap.core.labels import Tissue
+from gliomap.core.volume import Array
+from gliomap.sample_data.anatomy import Anatomy
+from gliomap.sample_data.fields import (
+    GRID,
+    Coordinates,
+    Point,
+    VoxelGrid,
+    distance,
+    ellipsoid,
+    intersection,
+    union,
+    waves,
+)
+
+_MASS_EFFECT = 6.0  # how far the tissue next to the core is pushed, in millimeters
+
+
+@dataclass(frozen=True)
+class Glioma:
+    center: Point
+    radii: Point
+
+    @classmethod
+    def at_random(cls, rng: np.random.Generator) -> "Glioma":
+        """Somewhere in the frontal or parietal white matter of either side."""
+        side = int(rng.choice([-1, 1]))
+        center = (side * rng.uniform(30, 34), rng.uniform(-45, 8), rng.uniform(22, 30))
+        return cls(center, (rng.uniform(15, 18), rng.uniform(18, 22), rng.uniform(15, 19)))
+
+    def displaced(self) -> Coordinates:
+        """For each point of the coarse grid, where its tissue lay before the tumor grew."""
+        reach = distance(GRID, self.center) / max(self.radii)
+        push = _MASS_EFFECT / max(self.radii) * 2 / (1 + reach**3)
+        return [axis - push * (axis - c) for axis, c in zip(GRID, self.center, strict=True)]
+
+    def draw(
+        self, rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy
+    ) -> dict[Tissue, Array]:
+        """Depth fields on the voxel grid, each inside the one before."""
+        lump = ellipsoid(GRID, self.center, self.radii) + 1.5 * waves(rng, 28)
+        necrosis = lump - np.maximum(2, 4.5 + 1.4 * waves(rng, 20) + 0.9 * waves(rng, 9))
+        room = intersection(anatomy.brain - 3, -anatomy.ventricles)
+        core = intersection(grid.sample(lump + 0.5 * waves(rng, 11)), room)
+        spread = grid.sample(lump + 15 + 3 * waves(rng, 45) + waves(rng, 16))
+        fingers = intersection(spread, anatomy.white_matter + 0.5, 1 - anatomy.deep_gray)
+        return {
+            Tissue.EDEMA: intersection(union(fingers, core + 3), room),
+            Tissue.ENHANCING: core,
+            Tissue.NECROSIS: intersection(grid.sample(necrosis), core - 1.5),
+        }
