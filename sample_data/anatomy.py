@@ -15,13 +15,14 @@ from gliomap.sample_data.fields import (
     ellipsoid,
     intersection,
     look_up,
+    rounded_intersection,
     tube,
     union,
     waves,
 )
 
-_CORTEX_THICKNESS = 2.9
-_GYRUS_WIDTH = 12.5
+_CORTEX_THICKNESS = 3.1
+_GYRUS_WIDTH = 13.5
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Anatomy:
     white_matter: Array
     deep_gray: Array
     ventricles: Array
-    vessels: Array
+    sagittal_sinus: Array
 
 
 def draw_anatomy(rng: np.random.Generator, grid: VoxelGrid, displaced: Coordinates) -> Anatomy:
@@ -43,7 +44,7 @@ def draw_anatomy(rng: np.random.Generator, grid: VoxelGrid, displaced: Coordinat
     # The skull does not give way to a tumor, so the outer shapes are not displaced.
     outer = (np.abs(GRID[0]), GRID[1], GRID[2])
     cerebrum = _cerebrum(outer) + 0.4 * waves(rng, 30)
-    cerebellum = ellipsoid(outer, (17, -60, -37), (34, 28, 21))
+    cerebellum = ellipsoid(outer, (16, -59, -35), (35, 28, 21))
     stem = _brain_stem(outer)
     cerebrum = intersection(cerebrum, -cerebellum - 1.5)
     center = ellipsoid(mirrored, (0, -8, 4), (33, 39, 27))
@@ -52,36 +53,37 @@ def draw_anatomy(rng: np.random.Generator, grid: VoxelGrid, displaced: Coordinat
     from_midline = np.abs(grid.sample(x))
     callosum = grid.sample(center)
     surface = grid.sample(cerebrum)
-    hemisphere = intersection(surface, union(from_midline - 0.9, callosum + 3))
-    sulci = union(
-        np.abs(grid.sample(_folds(rng, cerebrum, (x, y, z)))) - 0.4 - 0.9 * (surface < 2.5),
-        intersection(
-            grid.sample(cerebrum - 17 - 3 * waves(rng, 40)),
-            union(1.2 * from_midline - 13, callosum + 6),
-        ),
-        callosum + 6,
+    hemisphere = intersection(surface, union(from_midline - 0.8, callosum + 3))
+    below_sulci = union(
+        intersection(cerebrum - 19 - 3 * waves(rng, 40), union(1.4 * mirrored[0] - 15, center + 5)),
+        center + 3,
     )
-    pial = intersection(hemisphere, sulci, _lateral_fissure(rng, grid, mirrored))
+    to_sulcus = np.abs(grid.sample(_folds(rng, cerebrum, (x, y, z))))
+    sulci = np.sqrt(np.square(to_sulcus) + np.square(np.maximum(0, grid.sample(below_sulci))))
+    gyri = rounded_intersection(hemisphere, sulci - 0.3, radius=3.5)
+    pial = intersection(gyri, _lateral_fissure(rng, grid, mirrored))
 
-    folia = np.sin(grid.sample(1.1 * distance(outer, (0, -40, -30)) + 0.6 * waves(rng, 25)))
+    folia = np.sin(grid.sample(1.1 * distance(outer, (0, -40, -30)) + 0.9 * waves(rng, 25)))
     cerebellar = grid.sample(cerebellum)
     medulla = grid.sample(union(stem, ellipsoid(outer, (14, -50, -35), (17, 15, 8))))
     return Anatomy(
-        brain=grid.sample(blur(union(cerebrum, cerebellum, stem), 3) + 2),
+        brain=grid.sample(blur(union(cerebrum, cerebellum, stem), 3) + 0.8),
         gray_matter=union(pial, intersection(cerebellar, union(folia + 1.1, cerebellar - 7))),
         white_matter=union(
             pial - _CORTEX_THICKNESS, medulla, intersection(-folia - 0.9, cerebellar - 4)
         ),
         deep_gray=grid.sample(_deep_gray(mirrored)),
         ventricles=grid.sample(_ventricles(mirrored)),
-        vessels=intersection(1.5 - np.hypot(from_midline / 2, surface), -grid.sample(y - z + 10)),
+        sagittal_sinus=grid.sample(
+            intersection(2.5 - np.hypot(x, cerebrum - 1), np.hypot(y + 20, z) - 55, z)
+        ),
     )
 
 
 def _cerebrum(points: Coordinates) -> Array:
-    frontal = ellipsoid(points, (9, 12, 20), (47, 55, 42))
+    frontal = ellipsoid(points, (9, 6, 21), (48, 60, 46))
     parietal = ellipsoid(points, (12, -32, 24), (53, 56, 49))
-    occipital = ellipsoid(points, (12, -66, 6), (41, 36, 32))
+    occipital = ellipsoid(points, (12, -62, 4), (43, 39, 34))
     temporal = ellipsoid(points, (40, -28, -7), (26, 44, 24))
     temporal_pole = ellipsoid(points, (38, -2, -23), (20, 24, 18))
     return blur(union(frontal, parietal, occipital, temporal, temporal_pole), 4) + 1
@@ -97,10 +99,11 @@ def _folds(rng: np.random.Generator, cerebrum: Array, points: Coordinates) -> Ar
     """Signed distance to the sulci, which are the zero sheets of a field of waves."""
     # Reading the waves nearer to the surface makes the sulci run inward, not along it.
     inward = np.gradient(blur(cerebrum, 6), STEP)
-    shift = 0.7 * np.clip(cerebrum, 0, 22)
+    shift = 0.6 * np.clip(cerebrum, 0, 22)
     lifted = [axis - shift * slope for axis, slope in zip(points, inward, strict=True)]
-    pattern = look_up(waves(rng, 2 * _GYRUS_WIDTH), lifted)
-    steepness = blur(distance(np.gradient(pattern, STEP), (0, 0, 0)), 2)
+    meandering = [axis + 1.1 * waves(rng, 22) for axis in lifted]
+    pattern = look_up(waves(rng, 2 * _GYRUS_WIDTH), meandering)
+    steepness = blur(np.linalg.norm(np.gradient(pattern, STEP), axis=0), 2)
     folds: Array = pattern / (steepness + 0.01)
     return folds
 

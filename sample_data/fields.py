@@ -93,6 +93,12 @@ def intersection(*depths: Array) -> Array:
     return reduce(np.minimum, depths)
 
 
+def rounded_intersection(first: Array, second: Array, *, radius: float) -> Array:
+    overlap = np.maximum(0, radius - np.abs(first - second))
+    depth: Array = np.minimum(first, second) - np.square(overlap) / (4 * radius)
+    return depth
+
+
 def blur(field: Array, millimeters: float) -> Array:
     blurred: Array = ndimage.gaussian_filter(field, millimeters / STEP, mode="nearest", truncate=3)
     return blurred
@@ -104,8 +110,11 @@ def waves(rng: np.random.Generator, wavelength: float, count: int = 48) -> Array
     frequencies = 2 * np.pi / wavelength * directions / np.linalg.norm(directions, axis=0)
     x, y, z = (np.exp(1j * axis[..., None] * k) for axis, k in zip(GRID, frequencies, strict=True))
     phases = np.exp(2j * np.pi * rng.random(count))
-    total = (x * y * phases).reshape(-1, count) @ z.reshape(-1, count).T
-    field: Array = (total.real * np.sqrt(2 / count)).astype(np.float32).reshape(_SHAPE)
+    # The real part of the sum of x * y * z, as one product of real matrices.
+    in_plane = (x * phases).astype(np.complex64) * y.astype(np.complex64)
+    along_z = np.conj(z * np.sqrt(2 / count)).astype(np.complex64)
+    left, right = (part.reshape(-1, count).view(np.float32) for part in (in_plane, along_z))
+    field: Array = (left @ right.T).reshape(_SHAPE)
     return field
 
 

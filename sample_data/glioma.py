@@ -31,7 +31,7 @@ class Glioma:
     def at_random(cls, rng: np.random.Generator) -> "Glioma":
         """Somewhere in the frontal or parietal white matter of either side."""
         side = int(rng.choice([-1, 1]))
-        center = (side * rng.uniform(30, 34), rng.uniform(-45, 8), rng.uniform(22, 30))
+        center = (side * rng.uniform(32, 36), rng.uniform(-36, 6), rng.uniform(26, 32))
         return cls(center, (rng.uniform(15, 18), rng.uniform(18, 22), rng.uniform(15, 19)))
 
     def displaced(self) -> Coordinates:
@@ -48,10 +48,10 @@ class Glioma:
         necrosis = lump - np.maximum(2, 4.5 + 1.4 * waves(rng, 20) + 0.9 * waves(rng, 9))
         room = intersection(anatomy.brain - 3, -anatomy.ventricles)
         core = intersection(grid.sample(lump + 0.5 * waves(rng, 11)), room)
-        spread = grid.sample(lump + 15 + 3 * waves(rng, 45) + waves(rng, 16))
+        spread = grid.sample(lump + 14 + 3 * waves(rng, 45) + waves(rng, 16))
         fingers = intersection(spread, anatomy.white_matter + 0.5, 1 - anatomy.deep_gray)
         return {
-            Tissue.EDEMA: intersection(union(fingers, core + 3), room),
+            Tissue.EDEMA: intersection(union(fingers, core + 2), room),
             Tissue.ENHANCING: core,
             Tissue.NECROSIS: intersection(grid.sample(necrosis), core - 1.5),
         }

@@ -23,7 +23,7 @@ _TUMOR: dict[Tissue, Signal] = {
 }
 _WHITE_MATTER_LEVELS = (700, 800, 400, 300)
 _BIAS = 0.04
-_NOISE = 0.035
+_NOISE = 0.04
 _TUMOR_TEXTURE = 0.05
 
 
@@ -43,13 +43,14 @@ def synthetic_case(seed: int = 0, *, spacing: float = 1.0, tumor: bool = True) -
 
     def paint(depth: Array, signal: Array) -> None:
         share_of_voxel = np.clip(0.5 + depth[brain] / (spacing + 0.5), 0, 1)
-        signals[:] += share_of_voxel * (signal - signals)
+        for painted, values in zip(signals, signal, strict=True):
+            painted += share_of_voxel * (values - painted)
 
     paint(anatomy.gray_matter, _column(_GRAY_MATTER))
     paint(anatomy.white_matter, _column(_WHITE_MATTER))
     paint(anatomy.deep_gray, _column(_DEEP_GRAY))
     paint(anatomy.ventricles, _column(_FLUID))
-    paint(anatomy.vessels, _column(_BLOOD))
+    paint(anatomy.sagittal_sinus, _column(_BLOOD))
     tissues = np.zeros(brain.shape, np.uint8)
     for tissue, depth in lesion.items():
         texture = 1 + _TUMOR_TEXTURE * grid.sample(waves(rng, 30) + 0.6 * waves(rng, 10))[brain]
