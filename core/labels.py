@@ -1,38 +1,15 @@
-"""Tissues, the regions that are scored, and a volume of tissue labels."""
+"""A volume of tissue labels."""
 
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 from gliomap.core.volume import Geometry
+from gliomap.core.voxels import bounding_box
 
-
-class Tissue(IntEnum):
-    """What a voxel is. A label scheme translates these at the file boundary only."""
-
-    BACKGROUND = 0
-    NECROSIS = 1
-    EDEMA = 2
-    NON_ENHANCING = 3
-    ENHANCING = 4
-    CAVITY = 5
-    CORE = 6  # core whose kind is not told
-
-
-class Region(StrEnum):
-    WHOLE = "whole"
-    CORE = "core"
-    ENHANCING = "enhancing"
-
-
-_CORE_TISSUES = (Tissue.NECROSIS, Tissue.NON_ENHANCING, Tissue.ENHANCING, Tissue.CORE)
-REGION_TISSUES = {
-    Region.WHOLE: (Tissue.EDEMA, *_CORE_TISSUES),
-    Region.CORE: _CORE_TISSUES,
-    Region.ENHANCING: (Tissue.ENHANCING,),
-}
+__all__ = ["REGION_TISSUES", "LabelMap", "Region", "Tissue"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,4 +26,12 @@ class LabelMap:
 
     def mask(self, region: Region) -> NDArray[np.bool_]:
         in_region = np.isin(np.arange(len(Tissue)), REGION_TISSUES[region])
-        return in_region[self.tissues]
+        mask = np.zeros_like(self.tissues, dtype=np.bool_)
+        box = bounding_box(self.tissues)
+        mask[box] = in_region[self.tissues[box]]
+        return mask
+
+    def cropped(self) -> "LabelMap":
+        """The same labels on the smallest grid that holds them."""
+        box = bounding_box(self.tissues)
+        return LabelMap(self.tissues[box], self.geometry.cropped(box), self.regions)

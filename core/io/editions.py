@@ -1,0 +1,42 @@
+"""What the names of the BraTS editions tell: the patient, the label scheme, a past surgery."""
+
+import re
+from collections.abc import Iterable
+
+_MODERN_ID = r"brats-[a-z]+-\d{5}-"
+_ID_PATTERNS = {
+    "brats2012": r"(?:sim)?brats_[hl]g\d{4}",
+    "brats2021": r"brats(?:20)?(?:1[789]|2[012])_(?:[a-z0-9]+_[a-z0-9]+_1(?!\d)|[a-z_]*\d+)",
+    "brats2023": _MODERN_ID + r"0\d\d",
+    "brats2024": _MODERN_ID + r"[1-9]\d\d",
+}
+_EDITION_PATTERNS = {**_ID_PATTERNS, "brats2015": r"vsd\.brain"}
+# Suffixes that other collections copy from an edition, not always with its labels.
+_STYLE_PATTERNS = {"brats2023": r"[-_](t1n|t2f)$", "brats2021": r"(^|_)(t1ce|seg)$"}
+
+
+def brats_id(name: str) -> str | None:
+    """The BraTS case ID within a file's name."""
+    found = re.search("|".join(_ID_PATTERNS.values()), name, re.IGNORECASE)
+    return found[0] if found else None
+
+
+def edition_scheme(names: Iterable[str]) -> str | None:
+    """The scheme of the edition that the first telling name belongs to."""
+    return next(filter(None, (_first_match(_EDITION_PATTERNS, [name]) for name in names)), None)
+
+
+def style_scheme(names: Iterable[str]) -> str | None:
+    """The scheme of the edition whose way of naming sequences these names follow."""
+    return _first_match(_STYLE_PATTERNS, list(names))
+
+
+def is_after_surgery(names: Iterable[str]) -> bool:
+    return edition_scheme(names) == "brats2024"
+
+
+def _first_match(patterns: dict[str, str], names: list[str]) -> str | None:
+    for scheme, pattern in patterns.items():
+        if any(re.search(pattern, name, re.IGNORECASE) for name in names):
+            return scheme
+    return None

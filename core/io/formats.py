@@ -1,0 +1,76 @@
+"""Opening and writing a volume in the format that its suffix names.
+
+A format's library is imported on first use: each takes a tenth of a second or more.
+"""
+
+from pathlib import Path
+
+from gliomap.core.errors import InputError
+from gliomap.core.io.atomic import atomic_path
+from gliomap.core.io.stamp import GZIP_MAGIC
+from gliomap.core.io.stored import StoredVolume
+from gliomap.core.io.suffixes import NIFTI_SUFFIXES, READ_SUFFIXES, full_suffix, header_file
+from gliomap.core.volume import Array, Geometry, NiftiForms
+
+
+def open_volume(path: Path) -> StoredVolume:
+    """Read and check a file's header, leaving its voxels for later."""
+    path = header_file(path)
+    _check_plausible(path)
+    if full_suffix(path) in NIFTI_SUFFIXES:
+        from gliomap.core.io.nifti import open_nifti
+
+        return open_nifti(path)
+    from gliomap.core.io.itk import open_itk
+
+    return open_itk(path)
+
+
+def write_volume(
+    path: Path,
+    voxels: Array,
+    geometry: Geometry,
+    description: str = "",
+    forms: NiftiForms | None = None,
+) -> None:
+    with atomic_path(path) as temporary:
+        if full_suffix(path) in NIFTI_SUFFIXES:
+            from gliomap.core.io.nifti import write_nifti
+
+            write_nifti(temporary, voxels, geometry, description, forms)
+        else:
+            from gliomap.core.io.itk import write_itk
+
+            write_itk(temporary, voxels, geometry, description)
+
+
+def _check_plausible(path: Path) -> None:
+    """Name the common accidents, which a format's library would report obscurely."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the volume file in it.")
+        with path.open("rb") as file:
+            start = file.read(64)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path.") from error
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
+        ) from error
+    suffix = full_suffix(path)
+    if suffix not in READ_SUFFIXES:
+        raise InputError(
+            f"{path} is not in a format that can be read. "
+            f"Convert it to one of: {', '.join(READ_SUFFIXES)}."
+        )
+    if not start:
+        raise InputError(f"{path} is empty (0 bytes). Copy or download it again.")
+    if start.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer, not the image. Run `git lfs pull`.")
+    if suffix == ".nii" and start.startswith(GZIP_MAGIC):
+        raise InputError(f"{path} is compressed but not named so. Rename it to end in .nii.gz.")
+    if suffix == ".nii.gz" and not start.startswith(GZIP_MAGIC):
+        raise InputError(
+            f"{path} is not a gzip file. If it was unpacked, rename it to end in .nii; "
+            "otherwise copy or download it again."
+        )

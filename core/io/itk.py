@@ -1,0 +1,62 @@
+"""MetaImage and NRRD files, through SimpleITK."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK
+
+from gliomap.core.errors import InputError
+from gliomap.core.io.stored import StoredVolume, checked_geometry, damaged
+from gliomap.core.volume import Array, Geometry
+
+sitk: Any = SimpleITK  # its functions have no annotations
+
+_LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
+
+
+def open_itk(path: Path) -> StoredVolume:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO("MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NrrdImageIO")
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError as error:
+        raise damaged(path, "its header cannot be read") from error
+    size = reader.GetSize()
+    affine = np.eye(4)
+    if len(size) >= 3:
+        axes = np.reshape(reader.GetDirection(), (len(size), -1)) * reader.GetSpacing()
+        affine[:3, :3] = axes[:3, :3]
+        affine[:3, 3] = reader.GetOrigin()[:3]
+    components = reader.GetNumberOfComponents()
+    shape = (*size, components) if components > 1 else size
+    geometry = checked_geometry(path, shape, _LPS_RAS @ affine)
+    layers = int(np.prod(shape[3:]))
+
+    def read() -> Array:
+        try:
+            stored = sitk.GetArrayFromImage(reader.Execute())
+        except RuntimeError as error:
+            raise damaged(path, "its voxels are missing or cannot be read") from error
+        if stored.dtype.kind not in "iuf":
+            raise InputError(f"{path} is not a volume of real numbers. Give a grayscale image.")
+        voxels: Array = (np.moveaxis(stored, -1, 0) if components > 1 else stored).T
+        return voxels.reshape((*geometry.shape, layers)[: 3 + (layers > 1)])
+
+    metadata = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    return StoredVolume(path, geometry, read, layers, metadata)
+
+
+def write_itk(path: Path, voxels: Array, geometry: Geometry, description: str) -> None:
+    affine = _LPS_RAS @ geometry.affine
+    image = sitk.GetImageFromArray(voxels.T)
+    image.SetSpacing(geometry.spacing.tolist())
+    image.SetOrigin(affine[:3, 3].tolist())
+    image.SetDirection((affine[:3, :3] / geometry.spacing).ravel().tolist())
+    if description:
+        image.SetMetaData("Description", description)
+    try:
+        sitk.WriteImage(image, str(path), useCompression=True)
+    except RuntimeError as error:
+        raise OSError("the image writer failed") from error

@@ -1,0 +1,89 @@
+"""Deciding which scheme a label file is in: by its metadata, then names, then values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.io.editions import edition_scheme, style_scheme
+from gliomap.core.io.stamp import Stamp
+from gliomap.core.schemes import DEFAULT_SCHEME, SCHEMES, Scheme, find_scheme
+from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file's values become tissues. `scheme` is None where no BraTS scheme is involved."""
+
+    scheme: str | None
+    reason: str
+    tissues: dict[int, int]
+    regions: frozenset[Region]
+
+
+def choose_reading(
+    path: Path,
+    values: frozenset[int],
+    *,
+    named: str | None,
+    stamp: Stamp | None,
+    names: Sequence[str],
+    before_surgery: bool,
+) -> Reading:
+    """`names` are the file's own and those of its case; `values` are its nonzero values."""
+    recorded = stamp.scheme if stamp else None
+    if stated := named or recorded:
+        scheme = find_scheme(stated)
+        if not values <= scheme.labels.keys():
+            raise InputError(
+                f"{path} holds the values {_listed(values)}, but {scheme.name} has only "
+                f"{scheme.legend}. Name the scheme that it is in."
+            )
+        if stamp and recorded == stated:
+            return _reading(scheme, "as the file records", stamp.regions)
+        overruled = f", though the file records {recorded}" if recorded else ""
+        return _reading(scheme, f"as you named{overruled}")
+
+    fitting = {name: scheme for name, scheme in SCHEMES.items() if values <= scheme.labels.keys()}
+    if (edition := edition_scheme(names)) in fitting:
+        return _reading(fitting[edition], "going by the file names")
+    if values in ({1}, {255}):
+        whole = dict.fromkeys(values, int(Tissue.EDEMA))
+        reason = "a mask of the whole tumor, since it has one label"
+        return Reading(None, reason, whole, frozenset({Region.WHOLE}))
+    if edition is None and (style := style_scheme(names)) in fitting:
+        return _reading(fitting[style], "going by the file names")
+
+    if not fitting:
+        raise InputError(
+            f"{path} holds the values {_listed(values)}, which fit no label scheme. "
+            "Give tumor labels numbered as in one of the BraTS editions."
+        )
+    if before_surgery:
+        fitting.pop("brats2024", None)
+    if len({_outcome(scheme, values) for scheme in fitting.values()}) == 1:
+        scheme = fitting.get(DEFAULT_SCHEME) or next(iter(fitting.values()))
+        return _reading(scheme, "going by its values")
+    error = SchemeNeeded(
+        f"{path} holds the values {_listed(values)}, which mean different tissues in "
+        f"{', '.join(fitting)}. Name the scheme that it is in."
+    )
+    error.choices = tuple(fitting)
+    raise error
+
+
+def _reading(scheme: Scheme, why: str, told: frozenset[Region] = frozenset(Region)) -> Reading:
+    reason = f"{scheme.name} ({scheme.legend}), {why}"
+    return Reading(scheme.name, reason, scheme.reading, scheme.regions & told)
+
+
+def _outcome(scheme: Scheme, values: frozenset[int]) -> tuple[frozenset[int], ...]:
+    """The values in each region: schemes that agree on these give the same scores."""
+    return tuple(
+        frozenset(value for value in values if scheme.reading[value] in tissues)
+        for tissues in REGION_TISSUES.values()
+    )
+
+
+def _listed(values: frozenset[int]) -> str:
+    return ", ".join(map(str, sorted(values)[:8])) + (", ..." if len(values) > 8 else "")

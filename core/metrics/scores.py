@@ -1,0 +1,69 @@
+"""Agreement between a segmentation and its reference."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gliomap.core.alignment import align, check_same_place, extended_to_cover
+from gliomap.core.labels import LabelMap, Region
+from gliomap.core.metrics.surface import hd95
+from gliomap.core.voxels import bounding_box
+
+
+@dataclass(frozen=True)
+class RegionScores:
+    """A ratio is None where its denominator is 0. `hd95` is in millimeters."""
+
+    dice: float
+    jaccard: float
+    sensitivity: float | None
+    specificity: float | None
+    precision: float | None
+    hd95: float
+    volume_ml: float
+    reference_volume_ml: float
+
+
+def score(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScores | None]:
+    """Each region's scores; None where either of the two cannot tell the region.
+
+    The two are matched by affine, on the reference's grid, extended where the prediction's
+    reaches further. Raises `InputError` if they do not lie in the same place.
+    """
+    check_same_place("The prediction", prediction.geometry, reference.geometry)
+    grid = extended_to_cover(reference.geometry, prediction.geometry)
+    pair = (prediction, reference)
+    predicted, true = (align(labels.tissues, labels.geometry, grid) for labels in pair)
+    box = bounding_box(predicted | true)
+    part = grid.cropped(box)
+    prediction = replace(prediction, tissues=predicted[box], geometry=part)
+    reference = replace(reference, tissues=true[box], geometry=part)
+    return {
+        region: _score_region(prediction, reference, region, grid.voxel_count)
+        if region in prediction.regions & reference.regions
+        else None
+        for region in Region
+    }
+
+
+def _score_region(
+    prediction: LabelMap, reference: LabelMap, region: Region, voxel_count: int
+) -> RegionScores:
+    found, true = prediction.mask(region), reference.mask(region)
+    found_count, true_count, both = (int(np.count_nonzero(m)) for m in (found, true, found & true))
+    either = found_count + true_count - both
+    voxel_ml = reference.geometry.voxel_volume / 1000
+    return RegionScores(
+        dice=2 * both / (found_count + true_count) if either else 1.0,
+        jaccard=both / either if either else 1.0,
+        sensitivity=_ratio(both, true_count),
+        specificity=_ratio(voxel_count - either, voxel_count - true_count),
+        precision=_ratio(both, found_count),
+        hd95=hd95(found, true, reference.geometry.affine[:3, :3]),
+        volume_ml=found_count * voxel_ml,
+        reference_volume_ml=true_count * voxel_ml,
+    )
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
