@@ -1,28 +1,24 @@
 """The colors and names of tissues and regions, for every picture that gliomap draws.
 
-The hues are Okabe and Ito's, which stay apart under the common kinds of color blindness.
+The hues follow Okabe and Ito's set for color-blind readers, made stronger to show when blended.
 """
 
+from gliomap.core import schemes
 from gliomap.core.labels import Region, Tissue
 
 Color = tuple[int, int, int]
 
 TISSUE_COLORS: dict[Tissue, Color] = {
-    Tissue.EDEMA: (86, 180, 233),
-    Tissue.ENHANCING: (230, 159, 0),
-    Tissue.NECROSIS: (213, 60, 0),
+    Tissue.EDEMA: (0, 130, 255),
+    Tissue.ENHANCING: (255, 170, 0),
+    Tissue.NECROSIS: (213, 40, 0),
     Tissue.NON_ENHANCING: (0, 158, 115),
     Tissue.CORE: (204, 121, 167),
-    Tissue.CAVITY: (0, 84, 178),
+    Tissue.CAVITY: (170, 225, 240),
 }
 TISSUE_NAMES: dict[Tissue, str] = {
-    Tissue.BACKGROUND: "No tumor",
-    Tissue.EDEMA: "Edema",
-    Tissue.ENHANCING: "Enhancing tumor",
-    Tissue.NECROSIS: "Necrosis",
-    Tissue.NON_ENHANCING: "Non-enhancing tumor",
-    Tissue.CORE: "Tumor core",
-    Tissue.CAVITY: "Resection cavity",
+    Tissue.BACKGROUND: "Unlabeled",
+    **{tissue: name.capitalize() for tissue, name in schemes.TISSUE_NAMES.items()},
 }
 
 # Outlines are lighter than any fill, so that they show on top of one.
@@ -37,6 +33,8 @@ REGION_NAMES: dict[Region, str] = {
     Region.ENHANCING: "Enhancing",
 }
 
+# The segmentation's edge, on top of the confidence map.
+BOUNDARY_COLOR: Color = (0, 170, 255)
 # From a low chance of tumor to a high one, rising in lightness.
 CONFIDENCE_COLORS: tuple[Color, ...] = (
     (70, 20, 140),

@@ -22,12 +22,17 @@ def tissue_overlay(tissues: Array, opacity: float = DEFAULT_OPACITY) -> Pixels:
     return table.take(tissues, axis=0)
 
 
+def confidence_colors() -> Pixels:
+    """The RGB color of each chance from 0 to 100 percent."""
+    stops = np.linspace(0, 100, len(CONFIDENCE_COLORS))
+    channels = [np.interp(range(101), stops, values) for values in np.transpose(CONFIDENCE_COLORS)]
+    return np.column_stack(channels).astype(np.uint8)
+
+
 def confidence_overlay(percent: Array, opacity: float = DEFAULT_OPACITY) -> Pixels:
     """RGBA pixels for a slice of chances from 0 to 100."""
-    stops = np.linspace(0, 100, len(CONFIDENCE_COLORS))
     table = np.zeros((101, 4), np.uint8)
-    for channel, values in enumerate(zip(*CONFIDENCE_COLORS, strict=True)):
-        table[:, channel] = np.interp(np.arange(101), stops, values)
+    table[:, :3] = confidence_colors()
     table[LOWEST_SHOWN_PERCENT:, 3] = round(255 * opacity)
     return table.take(percent, axis=0)
 

@@ -1,15 +1,22 @@
-"""Where to put the cursor."""
+"""Where the head and the tumor lie, for framing the views and placing the cursor."""
 
 import numpy as np
 
 from gliomap.app.state.planes import Voxel
+from gliomap.core.case import Scan
 from gliomap.core.labels import LabelMap, Region
-from gliomap.core.volume import Geometry
+from gliomap.core.voxels import background_value, bounding_box
 
 
-def grid_center(geometry: Geometry) -> Voxel:
-    i, j, k = (length // 2 for length in geometry.shape)
-    return i, j, k
+def head_box(scan: Scan) -> tuple[Voxel, Voxel]:
+    """The lowest and highest corner of the box around all that is not background."""
+    head = np.zeros_like(next(iter(scan.images.values())), dtype=bool)
+    for image in scan.images.values():
+        head |= image != background_value(image)
+    box = bounding_box(head if head.any() else ~head)
+    i, j, k = (span.start for span in box)
+    x, y, z = (span.stop - 1 for span in box)
+    return (i, j, k), (x, y, z)
 
 
 def tumor_center(labels: LabelMap) -> Voxel | None:
@@ -17,13 +24,12 @@ def tumor_center(labels: LabelMap) -> Voxel | None:
 
     Unlike a center of mass, it never falls between two lesions.
     """
-    # Flattened in memory order: np.nonzero on a volume is many times slower.
-    mask = labels.mask(Region.WHOLE)
-    found = np.flatnonzero(mask.T if mask.flags.f_contiguous else mask)
-    if not found.size:
+    whole = labels.mask(Region.WHOLE)
+    box = bounding_box(whole)
+    voxels = np.nonzero(whole[box])
+    if not voxels[0].size:
         return None
-    voxels = np.unravel_index(found, mask.shape, order="F" if mask.flags.f_contiguous else "C")
     areas = [np.bincount(indices)[indices] for indices in voxels]
     best = np.argmax(np.prod(areas, axis=0, dtype=np.float64))
-    i, j, k = (int(indices[best]) for indices in voxels)
+    i, j, k = (int(span.start + indices[best]) for span, indices in zip(box, voxels, strict=True))
     return i, j, k

@@ -104,15 +104,10 @@ class Slicer:
         return i, j, k
 
 
-def axis_letter(ras_axis: int, component: float) -> str:
-    """The side of the patient that a signed RAS component points to."""
-    return ("RAS" if component >= 0 else "LPI")[ras_axis]
-
-
 def _spell(direction: Array) -> str:
     strongest_first = np.argsort(-np.abs(direction))
     return "".join(
-        axis_letter(axis, direction[axis])
+        ("RAS" if direction[axis] > 0 else "LPI")[axis]
         for axis in strongest_first
         if abs(direction[axis]) > _LETTER_THRESHOLD
     )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gliomap.core.volume import Array
+from gliomap.core.voxels import background_value
 
 _SAMPLE_SIZE = 200_000
 
@@ -20,8 +21,7 @@ class Window:
         """Spans the head's intensities, less the few extremes that would wash it out."""
         step = max(1, round((image.size / _SAMPLE_SIZE) ** (1 / 3)))
         sample = image[::step, ::step, ::step]
-        # A corner holds the background, which need not be 0 or the lowest value.
-        head = sample[sample != image[0, 0, 0]]
+        head = sample[sample != background_value(image)]
         low, high = np.percentile(head if head.size else sample, (0.2, 99.9))
         if high == low:
             low, high = sample.min(), sample.max()

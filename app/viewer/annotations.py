@@ -1,0 +1,57 @@
+"""What is drawn over a slice, in screen pixels: crosshair, letters, captions and scale bar."""
+
+from PySide6.QtCore import QLineF, QPointF, QRect, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from gliomap.app.state.planes import EdgeLetters
+from gliomap.app.viewer import theme
+
+_Align = Qt.AlignmentFlag
+_MARGIN = 8
+_CROSSHAIR_GAP = 10
+_CLEAR_OF_LETTERS = 30
+_SCALE_BARS_MM = (50, 20, 10, 5, 2, 1)
+
+
+def draw_crosshair(painter: QPainter, area: QRect, at: QPointF) -> None:
+    """Open at the middle, so that it does not hide what it points at."""
+    color = QColor(theme.CROSSHAIR)
+    color.setAlpha(130)
+    painter.save()
+    painter.setPen(color)
+    inset = _CLEAR_OF_LETTERS
+    painter.setClipRect(area.adjusted(inset, inset, -inset, -inset))
+    reach = area.width() + area.height()
+    for direction in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
+        painter.drawLine(QLineF(at + direction * _CROSSHAIR_GAP, at + direction * reach))
+    painter.restore()
+
+
+def draw_letters(painter: QPainter, area: QRect, letters: EdgeLetters) -> None:
+    painter.save()
+    font = painter.font()
+    font.setPixelSize(15)
+    font.setBold(True)
+    painter.setFont(font)
+    draw_text(painter, area, _Align.AlignLeft | _Align.AlignVCenter, letters.left)
+    draw_text(painter, area, _Align.AlignRight | _Align.AlignVCenter, letters.right)
+    draw_text(painter, area, _Align.AlignTop | _Align.AlignHCenter, letters.top)
+    draw_text(painter, area, _Align.AlignBottom | _Align.AlignHCenter, letters.bottom)
+    painter.restore()
+
+
+def draw_scale_bar(painter: QPainter, area: QRect, pixels_per_mm: float) -> None:
+    mm = next((mm for mm in _SCALE_BARS_MM if mm * pixels_per_mm < area.width() / 5), 1)
+    draw_text(painter, area, _Align.AlignBottom | _Align.AlignRight, f"{mm} mm", theme.MUTED)
+    end = QPointF(area.right() - _MARGIN, area.bottom() - _MARGIN - painter.fontMetrics().height())
+    painter.drawLine(QLineF(end, end - QPointF(mm * pixels_per_mm, 0)))
+
+
+def draw_text(
+    painter: QPainter, area: QRect, where: Qt.AlignmentFlag, text: str, color: str = theme.TEXT
+) -> None:
+    """With a shadow, to stay legible over bright tissue."""
+    inside = area.adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
+    for offset, pen in ((1, "black"), (0, color)):
+        painter.setPen(QColor(pen))
+        painter.drawText(inside.translated(offset, offset), where, text)
