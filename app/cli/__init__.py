@@ -1,0 +1,61 @@
+"""The command line. A command's module has `add_arguments(parser)` and `run(arguments)`.
+
+Whatever needs NumPy is imported inside `run`, so that `--help` and usage errors answer at once.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from gliomap.app.cli import batch, demo, score, segment, view
+from gliomap.app.cli.printing import note
+from gliomap.app.version import VERSION
+from gliomap.core.errors import InputError
+
+_COMMANDS = {"view": view, "demo": demo, "segment": segment, "score": score, "batch": batch}
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    try:
+        words = _with_command(sys.argv[1:] if argv is None else argv)
+        arguments = _parser().parse_args(words)
+        status: int = _COMMANDS[arguments.command].run(arguments)
+    except InputError as error:
+        note(f"gliomap: {error}")
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status
+
+
+def _with_command(words: Sequence[str]) -> Sequence[str]:
+    """`view` is the command where none is named."""
+    if words and (words[0] in _COMMANDS or words[0].startswith("-")):
+        return words
+    if words and not os.path.lexists(words[0]):
+        raise InputError(
+            f"{words[0]} is neither a command ({', '.join(_COMMANDS)}) nor a file or folder. "
+            "Check the spelling."
+        )
+    return ["view", *words]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gliomap",
+        description="Finds brain tumors in multimodal MRI. For research, not for diagnosis.",
+        epilog="Without a command, `gliomap [CASE or FOLDER]` opens the viewer.",
+    )
+    parser.add_argument("--version", action="version", version=f"gliomap {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        # No abbreviations: a script's would break as soon as a similar option is added.
+        command = commands.add_parser(
+            name, help=module.SUMMARY, description=module.SUMMARY, allow_abbrev=False
+        )
+        module.add_arguments(command)
+    return parser

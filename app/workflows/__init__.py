@@ -1,0 +1,1 @@
+"""Jobs on files, for the command line and the viewer alike. No Qt."""

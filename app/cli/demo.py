@@ -1,0 +1,56 @@
+"""`gliomap demo`"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from gliomap.app.cli.printing import note, note_result, print_scores
+from gliomap.core.errors import InputError
+
+SUMMARY = "segment a synthetic case in the viewer; with no display, print scores and draw it"
+
+_PICTURE = Path("gliomap-demo.png")
+# A window there could never be seen or closed.
+_INVISIBLE_QT_PLATFORMS = ("offscreen", "minimal")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help=f"write this PNG picture and open no window (with no display: {_PICTURE})",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from gliomap.app.viewer import launch
+
+    if (
+        arguments.output is None
+        and os.environ.get("QT_QPA_PLATFORM") not in _INVISIBLE_QT_PLATFORMS
+    ):
+        try:
+            return launch(demo=True)
+        except InputError as why_no_window:
+            note(str(why_no_window), "Drawing a picture instead.")
+    _run_without_window(arguments.output or _PICTURE)
+    return 0
+
+
+def _run_without_window(picture: Path) -> None:
+    from gliomap.app.reports.overview import check_picture_path, save_overview
+    from gliomap.core import score
+    from gliomap.sample_data import synthetic_case
+    from gliomap.segmentation import segment
+
+    check_picture_path(picture)
+    case = synthetic_case()
+    assert case.reference is not None
+    result = segment(case)
+    save_overview(case, result.labels, picture)
+    print(*case.notes, sep="\n")
+    print_scores(score(result.labels, case.reference))
+    note_result(result)
+    note(f"Wrote {picture}.")

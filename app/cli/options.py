@@ -1,0 +1,74 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+
+from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.schemes import SCHEME_NAMES
+from gliomap.segmentation.methods import DEFAULT_METHOD, METHODS, Parameter, Value
+
+# Keeps a parameter's name apart from a command's own options.
+_SETTING = "setting:"
+
+
+def add_scheme_option(parser: ArgumentParser, flag: str, meaning: str) -> None:
+    parser.add_argument(
+        flag, metavar="SCHEME", choices=SCHEME_NAMES, help=f"{meaning}; one of %(choices)s"
+    )
+
+
+def add_method_options(parser: ArgumentParser, *, repeatable: bool = False) -> None:
+    """`--method`, and an option for each parameter in the table of methods."""
+    group = parser.add_argument_group("method")
+    repeat = "; repeat it to compare methods" if repeatable else ""
+    group.add_argument(
+        "--method",
+        metavar="M",
+        choices=METHODS,
+        action="append" if repeatable else "store",
+        default=None if repeatable else DEFAULT_METHOD,
+        help=f"one of %(choices)s (default: {DEFAULT_METHOD}){repeat}",
+    )
+    uses: defaultdict[str, dict[str, Parameter]] = defaultdict(dict)
+    for method in METHODS.values():
+        for parameter in method.parameters:
+            uses[parameter.name][method.name] = parameter
+    for name, by_method in uses.items():
+        is_choice = any(parameter.choices for parameter in by_method.values())
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            dest=_SETTING + name,
+            metavar="NAME" if is_choice else "N",
+            type=str if is_choice else int,
+            help=_describe(by_method).replace("%", "%%"),
+        )
+
+
+def _describe(by_method: dict[str, Parameter]) -> str:
+    methods_of: defaultdict[Parameter, list[str]] = defaultdict(list)
+    for method, parameter in by_method.items():
+        methods_of[parameter].append(method)
+    return "; ".join(
+        f"{parameter.help}: {_allowed(parameter)} "
+        f"(for {', '.join(methods)}; default: {parameter.default})"
+        for parameter, methods in methods_of.items()
+    )
+
+
+def _allowed(parameter: Parameter) -> str:
+    low, high = parameter.limits
+    return ", ".join(parameter.choices) or f"{low} to {high}"
+
+
+def given_settings(arguments: Namespace) -> dict[str, Value]:
+    """The method parameters that were set on the command line."""
+    return {
+        name.removeprefix(_SETTING): value
+        for name, value in vars(arguments).items()
+        if name.startswith(_SETTING) and value is not None
+    }
+
+
+def with_remedy(error: InputError, scheme_flag: str) -> str:
+    """An error about a label file, with the option that resolves it if there is one."""
+    return f"{error} Use {scheme_flag} SCHEME." if isinstance(error, SchemeNeeded) else str(error)
