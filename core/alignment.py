@@ -89,21 +89,31 @@ def lacks_position(geometry: Geometry) -> bool:
     return bool(np.allclose(geometry.affine, np.diag(geometry.affine.diagonal())))
 
 
+def lie_together(first: Geometry, second: Geometry) -> bool:
+    """Whether the affines plausibly put two volumes of one exam in the same place."""
+    if not (lacks_position(first) or lacks_position(second)):
+        return overlap(first, second) >= 0.5
+    same_voxels = np.allclose(np.sort(first.spacing), np.sort(second.spacing), rtol=0.01)
+    return (same_voxels or first.shape != second.shape) and overlap(first, second) >= 0.75
+
+
+def misplaced(name: str, cause: str) -> Misplaced:
+    return Misplaced(
+        f"{name} has the shape of the volume it is to be laid on but not its position: {cause}. "
+        "Save it again with the right affine or, if both are stored voxel for voxel alike, "
+        "take that volume's grid."
+    )
+
+
 def check_same_place(name: str, source: Geometry, grid: Geometry) -> None:
     """Refuse labels whose header puts them elsewhere than the grid they are meant for."""
-    if source.matches(grid):
+    if lie_together(source, grid):
         return
-    shared = overlap(source, grid)
     bare = lacks_position(source) or lacks_position(grid)
-    if source.shape == grid.shape and shared < (0.99 if bare else 0.5):
-        cause = "one of the two has an identity affine" if bare else "their affines differ"
-        raise Misplaced(
-            f"{name} has the shape of the volume it is to be laid on but lies elsewhere: {cause}. "
-            "If both are stored voxel for voxel alike, take that volume's grid (--take-grid, or "
-            "take_grid=True in Python); otherwise save it again with the right affine."
-        )
-    if shared < 0.5:
-        raise InputError(
-            f"{name} lies mostly outside the volume it is to be laid on ({source.shape} voxels "
-            f"against {grid.shape}). Check that both belong to the same exam."
-        )
+    cause = "one of the two has an identity affine" if bare else "their affines differ"
+    if source.shape == grid.shape:
+        raise misplaced(name, cause)
+    raise InputError(
+        f"{name} lies outside the volume it is to be laid on: {cause}, and it has {source.shape} "
+        f"voxels against {grid.shape}. Check that both belong to the same exam."
+    )

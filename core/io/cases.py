@@ -9,7 +9,7 @@ import numpy as np
 from gliomap.core.case import Case, Modality, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.io.discovery import CaseEntry, find_case
-from gliomap.core.io.editions import edition_scheme, is_after_surgery, style_scheme
+from gliomap.core.io.editions import is_after_surgery, scheme_by_names
 from gliomap.core.io.formats import open_volume
 from gliomap.core.io.label_files import read_labels
 from gliomap.core.io.names import Mask, Role
@@ -57,15 +57,15 @@ def load_case(
 
     names = [file.name for file in entry.files]
     references = _candidates(entry, Mask.REFERENCE, Mask.POSSIBLE)
-    stamp = read_stamp(references[0]) if len(references) == 1 else None
-    own_scheme = scheme or (stamp.scheme if stamp else None) or edition_scheme(names)
+    reference_file = references[0] if len(references) == 1 else None
+    stamp = read_stamp(reference_file) if reference_file else None
     case = Case(
         entry.id,
         Scan(images, base.geometry, is_after_surgery([*names, entry.folder.name])),
         notes=tuple(notes),
-        scheme=own_scheme or style_scheme(names),
+        scheme=scheme or (stamp.scheme if stamp else None) or scheme_by_names(names),
         files=files,
-        reference_file=references[0] if len(references) == 1 else None,
+        reference_file=reference_file,
         inputs=tuple(file.path for file in entry.files),
         forms=base.forms,
     )
@@ -85,12 +85,18 @@ def _candidates(entry: CaseEntry, *roles: Role) -> list[Path]:
 
 
 def _only(candidates: list[Path], role: str) -> Path:
-    if len(candidates) > 1:
+    if not all(_same_volume(candidates[0], other) for other in candidates[1:]):
         raise InputError(
             f"{len(candidates)} files could be the {role}: {', '.join(map(str, candidates))}. "
             "Open the case by the file you mean, or move the others away."
         )
     return candidates[0]
+
+
+def _same_volume(first: Path, second: Path) -> bool:
+    """A file downloaded twice, or kept both packed and unpacked, is no reason to ask."""
+    one, other = open_volume(first), open_volume(second)
+    return one.geometry.matches(other.geometry) and np.array_equal(one.read(), other.read())
 
 
 def _with_reference(
@@ -116,6 +122,7 @@ def _with_reference(
     return replace(
         case,
         reference=read.labels,
+        reference_file=file,
         scheme=read.scheme or case.scheme,
         notes=(*case.notes, *read.notes),
     )

@@ -2,14 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gliomap.core.case import Modality
 from gliomap.core.errors import InputError
-from gliomap.core.io.editions import brats_id
-from gliomap.core.io.names import NamedFile, assign_roles, role_of
+from gliomap.core.io.grouping import group_by_case
+from gliomap.core.io.names import NamedFile, assign_roles, mentions, role_of
 from gliomap.core.io.stamp import is_own_output
 from gliomap.core.io.suffixes import READ_SUFFIXES, bare_name, full_suffix, header_file
 
@@ -52,8 +51,8 @@ def find_case(path: str | os.PathLike[str]) -> CaseEntry:
     path = _existing(path)
     if not path.is_dir():
         return _case_of_file(path)
-    if wrapped := _wrapped_file(path):
-        return _case_of_file(wrapped)
+    if len(wrapped := _wrapped_files(path)) == 1:
+        return _case_of_file(*wrapped)
     cases = _cases_in(path) or find_cases(path)
     if not cases:
         raise InputError(f"{path} holds no T1, T1c, T2 or FLAIR image. {_NAMING}")
@@ -82,8 +81,8 @@ def _unreadable(path: Path, error: OSError) -> str:
     return f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
 
 
-def _list(folder: Path) -> tuple[list[Path], list[Path]]:
-    """A folder's volume files and its subfolders, without hidden files and archive litter."""
+def _list(folder: Path) -> tuple[dict[Path, str], list[Path]]:
+    """A folder's volumes by name and its subfolders, without litter and gliomap's results."""
     try:
         children = [
             child
@@ -93,26 +92,33 @@ def _list(folder: Path) -> tuple[list[Path], list[Path]]:
         folders = [child for child in children if child.is_dir()]
     except OSError as error:
         raise InputError(_unreadable(folder, error)) from error
-    others = sorted(set(children) - set(folders))
-    return [child for child in others if full_suffix(child) in READ_SUFFIXES], folders
+    files = sorted(set(children) - set(folders))
+    volumes = [file for file in files if full_suffix(file) in READ_SUFFIXES]
+    return {file: bare_name(file) for file in volumes if not is_own_output(file)}, folders
 
 
 def _folder_name(folder: Path) -> str:
     return bare_name(folder) if full_suffix(folder) in READ_SUFFIXES else folder.name
 
 
-def _wrapped_file(folder: Path) -> Path | None:
-    """The one volume in a folder that is named for its role, as in BRATS 2013."""
-    role = role_of(_folder_name(folder))
+def _wrapped_files(folder: Path) -> dict[Path, str]:
+    """The volumes of a folder that is named for their role, as in BRATS 2013, with their names."""
+    label = _folder_name(folder)
+    role = role_of(label)
     if role is None:
-        return None
+        return {}
     try:
-        volumes = [path for path in _list(folder)[0] if not is_own_output(path)]
+        names, subfolders = _list(folder)
     except InputError:  # reported when the folder is searched in its own right
-        return None
-    if len(volumes) == 1 and role_of(bare_name(volumes[0])) in (role, None):
-        return volumes[0]
-    return None
+        return {}
+    roles = {path: role_of(name) for path, name in names.items()}
+    if subfolders or not set(roles.values()) <= {role, None}:
+        return {}
+    if len(names) == 1:
+        return dict.fromkeys(names, label)
+    if told := {path: name for path, name in names.items() if roles[path]}:
+        return told
+    return {path: f"{name}_{label}" for path, name in names.items()}
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[CaseEntry]:
@@ -121,7 +127,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[CaseEntry]:
         return
     try:
         yield from _cases_in(folder)
-        subfolders = [child for child in _list(folder)[1] if not _wrapped_file(child)]
+        subfolders = [child for child in _list(folder)[1] if not _wrapped_files(child)]
     except InputError as error:
         if not ancestors:
             raise
@@ -132,72 +138,32 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[CaseEntry]:
 
 
 def _cases_in(folder: Path) -> list[CaseEntry]:
-    volumes, subfolders = _list(folder)
-    names = {path: bare_name(path) for path in volumes if not is_own_output(path)}
+    names, subfolders = _list(folder)
     for subfolder in subfolders:
-        if wrapped := _wrapped_file(subfolder):
-            names[wrapped] = _folder_name(subfolder)
-    groups = _group(assign_roles(names))
+        names |= _wrapped_files(subfolder)
+    groups = group_by_case(assign_roles(names))
     return [
         CaseEntry(stem or folder.name or "case", folder, tuple(files), stem)
         for stem, files in groups.items()
     ]
 
 
-def _sequences(files: list[NamedFile]) -> list[Modality]:
-    return [file.role for file in files if isinstance(file.role, Modality)]
-
-
-def _group(files: list[NamedFile]) -> dict[str, list[NamedFile]]:
-    """Split a folder's files into cases by stem; a folder's only case has the stem ''."""
-    sequences = _sequences(files)
-    if not sequences:
-        return {}
-    ids = {brats_id(file.name.lower()) for file in files} - {None}
-    if len(ids) > 1:
-        groups = _split(files, lambda file: brats_id(file.name) or file.before)
-        if not any(_has_rivals(group) for group in groups.values()):
-            return groups
-    if _has_rivals(files):
-        for stem_of in (lambda file: file.before, lambda file: f"{file.before}_{file.after}"):
-            groups = _split(files, stem_of)
-            # Lone files of several roles are one exam with rival series, not a cohort.
-            is_cohort = len(set(sequences)) == 1 or any(
-                len(set(_sequences(group))) > 1 for group in groups.values()
-            )
-            if len(groups) > 1 and is_cohort:
-                return groups
-    return {"": files}
-
-
-def _has_rivals(files: list[NamedFile]) -> bool:
-    sequences = _sequences(files)
-    return len(set(sequences)) < len(sequences)
-
-
-def _split(
-    files: list[NamedFile], stem_of: Callable[[NamedFile], str]
-) -> dict[str, list[NamedFile]]:
-    spellings: dict[str, str] = {}
-    groups: dict[str, list[NamedFile]] = {}
-    for file in files:
-        stem = stem_of(file).strip("_")
-        groups.setdefault(spellings.setdefault(stem.casefold(), stem), []).append(file)
-    return {stem: group for stem, group in groups.items() if _sequences(group)}
-
-
 def _case_of_file(path: Path) -> CaseEntry:
     path = header_file(path)
-    folder = path.parent.parent if _wrapped_file(path.parent) == path else path.parent
+    folder = path.parent.parent if path in _wrapped_files(path.parent) else path.parent
     cases = _cases_in(folder)
     for case in cases:
         if any(file.path == path for file in case.files):
             return replace(case, chosen=path)
     # A file without a role, such as a brain mask or a result, may still carry the case's name.
-    for case in cases:
-        stems = {file.before for file in case.files if file.before}
-        if any(path.name.startswith(stem + mark) for stem in stems for mark in "._- "):
-            return case
+    named = [
+        (len(file.before), case)
+        for case in cases
+        for file in case.files
+        if file.before and mentions(path.name, file.before)
+    ]
+    if named:
+        return max(named, key=lambda pair: pair[0])[1]
     if len(cases) == 1 and is_own_output(path):
         return cases[0]
     raise InputError(f"{path} is not a T1, T1c, T2 or FLAIR image, nor part of a case. {_NAMING}")

@@ -1,12 +1,12 @@
 """What the names of the BraTS editions tell: the patient, the label scheme, a past surgery."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MODERN_ID = r"brats-[a-z]+-\d{5}-"
 _ID_PATTERNS = {
     "brats2012": r"(?:sim)?brats_[hl]g\d{4}",
-    "brats2021": r"brats(?:20)?(?:1[789]|2[012])_(?:[a-z0-9]+_[a-z0-9]+_1(?!\d)|[a-z_]*\d+)",
+    "brats2021": r"brats(?:20)?(?:1[789]_[a-z0-9]+_[a-z0-9]+_1|2[01]_(?:[a-z]+_)?\d{3,})",
     "brats2023": _MODERN_ID + r"0\d\d",
     "brats2024": _MODERN_ID + r"[1-9]\d\d",
 }
@@ -26,16 +26,16 @@ def edition_scheme(names: Iterable[str]) -> str | None:
     return next(filter(None, (_first_match(_EDITION_PATTERNS, [name]) for name in names)), None)
 
 
-def style_scheme(names: Iterable[str]) -> str | None:
-    """The scheme of the edition whose way of naming sequences these names follow."""
-    return _first_match(_STYLE_PATTERNS, list(names))
+def scheme_by_names(names: Sequence[str]) -> str | None:
+    """The scheme of the edition that these names belong to, or else whose style they follow."""
+    return edition_scheme(names) or _first_match(_STYLE_PATTERNS, names)
 
 
 def is_after_surgery(names: Iterable[str]) -> bool:
     return edition_scheme(names) == "brats2024"
 
 
-def _first_match(patterns: dict[str, str], names: list[str]) -> str | None:
+def _first_match(patterns: dict[str, str], names: Sequence[str]) -> str | None:
     for scheme, pattern in patterns.items():
         if any(re.search(pattern, name, re.IGNORECASE) for name in names):
             return scheme

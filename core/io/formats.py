@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gliomap.core.errors import InputError
 from gliomap.core.io.atomic import atomic_path
-from gliomap.core.io.stamp import GZIP_MAGIC
+from gliomap.core.io.compression import GZIP_MAGIC
 from gliomap.core.io.stored import StoredVolume
 from gliomap.core.io.suffixes import NIFTI_SUFFIXES, READ_SUFFIXES, full_suffix, header_file
 from gliomap.core.volume import Array, Geometry, NiftiForms

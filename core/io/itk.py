@@ -1,18 +1,24 @@
 """MetaImage and NRRD files, through SimpleITK."""
 
+import math
+import os
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK
 
-from gliomap.core.errors import InputError
-from gliomap.core.io.stored import StoredVolume, checked_geometry, damaged
+from gliomap.core.io.compression import is_intact
+from gliomap.core.io.stored import StoredVolume, checked_geometry, damaged, not_real_numbers
 from gliomap.core.volume import Array, Geometry
 
 sitk: Any = SimpleITK  # its functions have no annotations
 
 _LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
+_HEADER_END = re.compile(rb"ElementDataFile *=.*\n|\n\r?\n|\Z")
+_DATA_FILE = re.compile(rb"^(?:ElementDataFile *=|data ?file:) *(.+?)\s*$", re.MULTILINE)
+_COMPRESSED = re.compile(rb"^(CompressedData *= *[Tt1]|encoding: *gz)", re.MULTILINE)
 
 
 def open_itk(path: Path) -> StoredVolume:
@@ -32,20 +38,36 @@ def open_itk(path: Path) -> StoredVolume:
     components = reader.GetNumberOfComponents()
     shape = (*size, components) if components > 1 else size
     geometry = checked_geometry(path, shape, _LPS_RAS @ affine)
-    layers = int(np.prod(shape[3:]))
+    layers = math.prod(shape[3:])
 
     def read() -> Array:
+        if not _stream_is_intact(path):
+            raise damaged(path, "its compressed voxels fail their checksum")
         try:
             stored = sitk.GetArrayFromImage(reader.Execute())
         except RuntimeError as error:
             raise damaged(path, "its voxels are missing or cannot be read") from error
         if stored.dtype.kind not in "iuf":
-            raise InputError(f"{path} is not a volume of real numbers. Give a grayscale image.")
+            raise not_real_numbers(path)
         voxels: Array = (np.moveaxis(stored, -1, 0) if components > 1 else stored).T
         return voxels.reshape((*geometry.shape, layers)[: 3 + (layers > 1)])
 
     metadata = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
     return StoredVolume(path, geometry, read, layers, metadata)
+
+
+def _stream_is_intact(path: Path) -> bool:
+    """ITK ignores errors in a compressed stream, and would return garbage as voxels."""
+    content = path.read_bytes()
+    end = next(_HEADER_END.finditer(content)).end()
+    header = content[:end]
+    if not _COMPRESSED.search(header):
+        return True
+    named = _DATA_FILE.search(header)
+    if named is None or named[1].upper() == b"LOCAL":
+        return is_intact(content[end:])
+    data_file = path.parent / os.fsdecode(named[1])
+    return not data_file.is_file() or is_intact(data_file.read_bytes())
 
 
 def write_itk(path: Path, voxels: Array, geometry: Geometry, description: str) -> None:
@@ -60,3 +82,5 @@ def write_itk(path: Path, voxels: Array, geometry: Geometry, description: str) -
         sitk.WriteImage(image, str(path), useCompression=True)
     except RuntimeError as error:
         raise OSError("the image writer failed") from error
+    if not _stream_is_intact(path):
+        raise OSError("the file was cut off")

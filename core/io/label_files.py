@@ -8,7 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gliomap.core.alignment import align, check_same_place, fraction_inside, share_lattice
+from gliomap.core.alignment import (
+    align,
+    check_same_place,
+    fraction_inside,
+    misplaced,
+    share_lattice,
+)
 from gliomap.core.errors import InputError
 from gliomap.core.io.formats import open_volume
 from gliomap.core.io.scheme_choice import Reading, choose_reading
@@ -101,6 +107,9 @@ def read_labels(
 
 def _source_grid(volume: StoredVolume, grid: Geometry, take_grid: bool) -> Geometry:
     if not take_grid:
+        same_shape = volume.geometry.shape == grid.shape
+        if same_shape and not volume.is_oriented and not volume.geometry.matches(grid):
+            raise misplaced(str(volume.path), "its header states no orientation")
         check_same_place(str(volume.path), volume.geometry, grid)
         return volume.geometry
     if volume.geometry.shape != grid.shape:

@@ -1,7 +1,7 @@
 """Telling from a file's name what it holds."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -36,7 +36,7 @@ _SEQUENCES = {
 _CONTRAST = _words("c ce gd gad gado gadolinium km post postcontrast postgad contrast enhanced")
 _NO_CONTRAST = _words("pre precontrast no non without wo native")
 _REFERENCE = _words("seg segm segmentation truth groundtruth gt ot label labels annotation")
-_POSSIBLE_REFERENCE = _words("mask tumormask roi")
+_MASKS = _REFERENCE | _words("mask masks tumormask roi")
 _LESION = _words("tumor tumour lesion")
 _ANATOMY = _words("brain head skull bet wm gm csf tissue ventricles")
 _DERIVED = _words(
@@ -81,47 +81,65 @@ def role_of(name: str) -> Role | None:
     return next((file.role for file in assign_roles({Path(name): name})), None)
 
 
+def mentions(name: str, stem: str) -> bool:
+    """Whether the words of `stem` stand in `name`, whole and in a row."""
+    whole, part = (" ".join(["", *_WORD.findall(text.casefold()), ""]) for text in (name, stem))
+    return part in whole
+
+
 def _find_words(name: str) -> list[re.Match[str]]:
     return list(_WORD.finditer(_NOT_CONTRAST.sub(lambda found: " " * len(found[0]), name)))
 
 
-def _last(words: list[str], among: frozenset[str] | Mapping[str, object]) -> int | None:
+def _last(words: list[str], among: Container[str]) -> int | None:
     return max((at for at, word in enumerate(words) if word in among), default=None)
 
 
 def _read_name(path: Path, name: str, shared: set[str]) -> NamedFile | None:
     matches = _find_words(name)
     words = [match[0].lower() for match in matches]
-    # Of several sequence words the last counts: exporters append the role to a long description.
-    sequence_at = _last(words, _SEQUENCES)
-    mask_at = _last(words, _REFERENCE | _POSSIBLE_REFERENCE)
-    role_at = max((at for at in (sequence_at, mask_at) if at is not None), default=len(words) - 1)
-    own = {word for at, word in enumerate(words) if at >= role_at or word not in shared}
-
-    role: Role
-    if own & _DERIVED:
+    role_at = _last(words, {*_SEQUENCES, *_MASKS})
+    # Blank what stands before the role and belongs to the whole case.
+    end = len(words) - 1 if role_at is None else role_at
+    words = ["" if at < end and word in shared else word for at, word in enumerate(words)]
+    if _DERIVED.intersection(words):
         return None
-    if own & (_REFERENCE | _POSSIBLE_REFERENCE) or (sequence_at is None and own & _LESION):
-        is_anatomy = mask_at is not None and _ANATOMY & own & {*words[max(mask_at - 1, 0) :]}
-        if is_anatomy and not own & (_LESION | {"ot"}):
-            return None
-        role = Mask.REFERENCE if own & _REFERENCE else Mask.POSSIBLE
-        first = last = role_at if mask_at is None else mask_at
-    elif sequence_at is not None:
-        role = _SEQUENCES[words[sequence_at]]
-        first = last = sequence_at
-        if role is Modality.T1:
-            qualifiers = own & (_CONTRAST | _NO_CONTRAST)
-            while first and words[first - 1] in qualifiers:
-                first -= 1
-            while last + 1 < len(words) and words[last + 1] in qualifiers:
-                last += 1
-            # A lone "c" further away is more likely an initial.
-            near = {*words[sequence_at:], *words[first:sequence_at]}
-            with_contrast = qualifiers & _CONTRAST & near or qualifiers & (_CONTRAST - {"c"})
-            if with_contrast and not qualifiers & _NO_CONTRAST:
-                role = Modality.T1C
-    else:
+    found = _mask_role(words) if _MASKS.intersection(words) else _sequence_role(words)
+    if found is None and role_at is None and (at := _last(words, _LESION)) is not None:
+        found = Mask.POSSIBLE, at, at
+    if found is None:
         return None
+    role, first, last = found
     before, after = name[: matches[first].start()], name[matches[last].end() :]
     return NamedFile(path, name, role, before.strip(" ._-+"), after.strip(" ._-+"))
+
+
+def _mask_role(words: list[str]) -> tuple[Role, int, int] | None:
+    """The role, and the first and last word that tell it. None for a mask of normal anatomy."""
+    at = _last(words, _MASKS) or 0
+    if _ANATOMY.intersection(words[max(at - 1, 0) :]) and not _LESION.intersection(words):
+        return None
+    return (Mask.REFERENCE if _REFERENCE.intersection(words) else Mask.POSSIBLE), at, at
+
+
+def _sequence_role(words: list[str]) -> tuple[Role, int, int] | None:
+    """The role, and the first and last word that tell it."""
+    # Of several sequence words the last counts: exporters append the role to a long description.
+    first = last = _last(words, _SEQUENCES)
+    if first is None or last is None:
+        return None
+    role = _SEQUENCES[words[last]]
+    weighting = _SEQUENCES.get(words[last - 1]) if last else None
+    if role is Modality.FLAIR and weighting in (Modality.T1, Modality.T2):
+        first -= 1
+        role = Modality.T1 if weighting is Modality.T1 else role  # "T1 FLAIR" is a T1 image
+    if role is Modality.T1:
+        while first and words[first - 1] in _CONTRAST | _NO_CONTRAST:
+            first -= 1
+        while last + 1 < len(words) and words[last + 1] in _CONTRAST | _NO_CONTRAST:
+            last += 1
+        # A lone "c" earlier in the name is more likely an initial.
+        telling = {*words[first:], *(word for word in words if word != "c")}
+        if telling & _CONTRAST and not telling & _NO_CONTRAST:
+            role = Modality.T1C
+    return role, first, last

@@ -7,12 +7,12 @@ from typing import Any
 
 import nibabel
 import numpy as np
-from isal import igzip, isal_zlib
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
 from gliomap.core.errors import InputError
-from gliomap.core.io.stored import StoredVolume, checked_geometry, damaged
+from gliomap.core.io.compression import InflateError, unpacked
+from gliomap.core.io.stored import StoredVolume, checked_geometry, damaged, not_real_numbers
 from gliomap.core.volume import Array, Geometry, NiftiForms
 
 _FORM_FIELDS = (
@@ -20,7 +20,7 @@ _FORM_FIELDS = (
     *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
 )
 _MILLIMETERS_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for meter and micron
-_READ_ERRORS = (OSError, EOFError, ValueError, OverflowError, zlib.error, isal_zlib.error)
+_READ_ERRORS = (OSError, EOFError, ValueError, OverflowError, zlib.error, InflateError)
 _CHUNK_BYTES = 2**18
 
 
@@ -33,7 +33,7 @@ def open_nifti(path: Path) -> StoredVolume:
         raise damaged(path, error) from error
     header = image.header
     if not isinstance(header, nibabel.AnalyzeHeader) or image.dataobj.dtype.kind not in "iuf":
-        raise InputError(f"{path} is not a volume of real numbers. Give a grayscale image.")
+        raise not_real_numbers(path)
 
     forms = None
     to_millimeters = np.eye(4)
@@ -42,14 +42,8 @@ def open_nifti(path: Path) -> StoredVolume:
         to_millimeters[:3] *= _MILLIMETERS_PER_UNIT.get(int(forms["xyzt_units"]) & 7, 1.0)
     geometry = checked_geometry(path, image.shape, to_millimeters @ image.affine)
 
-    notes = []
-    qform_geometry = None
-    if forms is None or not (forms["qform_code"] or forms["sform_code"]):
-        notes.append(f"{path.name} does not state its orientation: left and right may be swapped.")
-    elif forms["qform_code"] and forms["sform_code"]:
-        qform_geometry = _differing_qform(image.header, to_millimeters, geometry)
-        if qform_geometry is not None:
-            notes.append(f"The qform and sform of {path.name} disagree; the sform is used.")
+    stated_forms = sum(bool(forms[code]) for code in ("qform_code", "sform_code")) if forms else 0
+    qform = _differing_qform(header, to_millimeters, geometry) if stated_forms == 2 else None
     layers = math.prod(image.shape[3:])
     return StoredVolume(
         path,
@@ -57,8 +51,8 @@ def open_nifti(path: Path) -> StoredVolume:
         lambda: _read_voxels(image.dataobj, (*geometry.shape, layers)[: 3 + (layers > 1)]),
         layers,
         forms=forms,
-        qform_geometry=qform_geometry,
-        notes=tuple(notes),
+        qform_geometry=qform,
+        is_oriented=stated_forms > 0,
     )
 
 
@@ -75,7 +69,7 @@ def _read_voxels(proxy: Any, shape: tuple[int, ...]) -> Array:
     voxels = np.empty(math.prod(shape), proxy.dtype)
     raw = voxels.view(np.uint8).data
     try:
-        with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with path.open("rb") as packed, unpacked(packed, path) as file:
             file.seek(proxy.offset)
             # In pieces that stay in the cache, straight into the array that is returned.
             pieces = (raw[at : at + _CHUNK_BYTES] for at in range(0, len(raw), _CHUNK_BYTES))
@@ -97,7 +91,7 @@ def write_nifti(
     path: Path, voxels: Array, geometry: Geometry, description: str, forms: NiftiForms | None
 ) -> None:
     """The header is built anew, so that no text of a source header can reach the file."""
-    header: Any = nibabel.Nifti1Header()
+    header: Any = nibabel.Nifti1Header()  # type: ignore[no-untyped-call]
     header.set_data_shape(voxels.shape)
     header.set_data_dtype(voxels.dtype)
     header.set_data_offset(header.single_vox_offset)
@@ -110,9 +104,6 @@ def write_nifti(
     else:
         for name, value in forms.items():
             header[name] = value
-    with path.open("wb") as file:
-        compressed = path.suffix == ".gz"
-        # No name and no time in the gzip header: the same labels give the same bytes.
-        with igzip.IGzipFile("", "wb", 1, file, mtime=0) if compressed else file as stream:
-            stream.write(header.binaryblock.ljust(header.single_vox_offset, b"\0"))
-            stream.write(voxels.ravel(order="F").view(np.uint8).data)
+    with path.open("wb") as packed, unpacked(packed, path) as file:
+        file.write(header.binaryblock.ljust(header.single_vox_offset, b"\0"))
+        file.write(voxels.ravel(order="F").view(np.uint8).data)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gliomap.core.errors import InputError, SchemeNeeded
-from gliomap.core.io.editions import edition_scheme, style_scheme
+from gliomap.core.io.editions import edition_scheme, scheme_by_names
+from gliomap.core.io.names import Mask, role_of
 from gliomap.core.io.stamp import Stamp
 from gliomap.core.schemes import DEFAULT_SCHEME, SCHEMES, Scheme, find_scheme
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
@@ -45,14 +46,14 @@ def choose_reading(
         return _reading(scheme, f"as you named{overruled}")
 
     fitting = {name: scheme for name, scheme in SCHEMES.items() if values <= scheme.labels.keys()}
-    if (edition := edition_scheme(names)) in fitting:
-        return _reading(fitting[edition], "going by the file names")
-    if values in ({1}, {255}):
+    # One label is a mask of the whole tumor, except in an edition's own reference file.
+    is_official = edition_scheme(names[:1]) in fitting and role_of(names[0]) is Mask.REFERENCE
+    if values in ({1}, {255}) and not is_official:
         whole = dict.fromkeys(values, int(Tissue.EDEMA))
         reason = "a mask of the whole tumor, since it has one label"
         return Reading(None, reason, whole, frozenset({Region.WHOLE}))
-    if edition is None and (style := style_scheme(names)) in fitting:
-        return _reading(fitting[style], "going by the file names")
+    if (by_name := scheme_by_names(names)) in fitting:
+        return _reading(fitting[by_name], "going by the file names")
 
     if not fitting:
         raise InputError(

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from gliomap.core.alignment import align, lacks_position, overlap, share_lattice
+from gliomap.core.alignment import align, lacks_position, lie_together, share_lattice
 from gliomap.core.case import Modality
 from gliomap.core.errors import InputError
 from gliomap.core.io.stored import StoredVolume
@@ -51,11 +51,9 @@ def read_sequences(
 
 
 def _check_same_head(volume: StoredVolume, base: StoredVolume) -> None:
-    if volume.geometry.matches(base.geometry):
-        return
-    one_is_bare = lacks_position(volume.geometry) != lacks_position(base.geometry)
-    if overlap(volume.geometry, base.geometry) < (0.99 if one_is_bare else 0.5):
-        cause = " (one has an identity affine)" if one_is_bare else ""
+    if not lie_together(volume.geometry, base.geometry):
+        bare = lacks_position(volume.geometry) or lacks_position(base.geometry)
+        cause = " (one has an identity affine)" if bare else ""
         raise InputError(
             f"{volume.path} and {base.path.name} do not cover the same place{cause}. "
             "Check that both belong to the same exam and kept their headers."
@@ -68,7 +66,7 @@ def _read_onto(
     voxels = volume.read()
     progress.check()
     name = volume.path.name
-    notes = list(volume.notes)
+    notes = volume.notes
     if voxels.dtype.kind == "f" and not (finite := np.isfinite(voxels)).all():
         voxels[~finite] = background_value(voxels)
         count = finite.size - np.count_nonzero(finite)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from isal import isal_zlib
-
+from gliomap.core.io.compression import GZIP_MAGIC, InflateError, inflate_start
 from gliomap.core.tissues import Region
 
-GZIP_MAGIC = b"\x1f\x8b"
 # Every format that is written has the line this early, so no format's library is needed to see it.
 _HEADER_BYTES = 2048
 _PATTERN = re.compile(rb"gliomap (labels|reference|confidence)(?: scheme=(\w+) regions=([a-z,]*))?")
@@ -40,8 +38,8 @@ def read_stamp(path: Path) -> Stamp | None:
         with path.open("rb") as file:
             start = file.read(_HEADER_BYTES)
         if start.startswith(GZIP_MAGIC):
-            start = isal_zlib.decompressobj(wbits=31).decompress(start, _HEADER_BYTES)
-    except (OSError, isal_zlib.error):
+            start = inflate_start(start, _HEADER_BYTES)
+    except (OSError, InflateError):
         return None
     found = _PATTERN.search(start)
     if found is None:

@@ -24,7 +24,16 @@ class StoredVolume:
     metadata: Mapping[str, str] = field(default_factory=dict)
     forms: NiftiForms | None = None
     qform_geometry: Geometry | None = None  # where the qform disagrees with `geometry`
-    notes: tuple[str, ...] = ()
+    is_oriented: bool = True
+
+    @property
+    def notes(self) -> list[str]:
+        name = self.path.name
+        if not self.is_oriented:
+            return [f"{name} does not state its orientation: left and right may be swapped."]
+        if self.qform_geometry is not None:
+            return [f"The qform and sform of {name} disagree; the sform is used."]
+        return []
 
     def require_one_layer(self) -> None:
         if self.layers > 1:
@@ -36,6 +45,10 @@ class StoredVolume:
 
 def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is damaged or cut off ({cause}). Copy or download it again.")
+
+
+def not_real_numbers(path: Path) -> InputError:
+    return InputError(f"{path} is not a volume of real numbers. Give a grayscale image.")
 
 
 def checked_geometry(path: Path, shape: Sequence[int], affine: Array) -> Geometry:

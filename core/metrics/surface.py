@@ -2,11 +2,12 @@
 
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
-from skimage.measure import marching_cubes
+from skimage import measure
 
 from gliomap.core.volume import Array
 from gliomap.core.voxels import bounding_box
@@ -14,6 +15,7 @@ from gliomap.core.voxels import bounding_box
 # The diagonal of the BraTS grid: the challenge's penalty for a missed or invented region.
 MISSING_REGION_MM = 374.0
 _CORNERS = tuple(product((0, 1), repeat=3))
+_marching_cubes: Any = measure.marching_cubes  # it has no annotations
 
 
 def hd95(first: NDArray[np.bool_], second: NDArray[np.bool_], axes: Array) -> float:
@@ -63,8 +65,10 @@ def _pattern_triangles() -> tuple[Array, Array]:
     patterns: list[int] = []
     triangles: list[Array] = []
     for pattern in range(1, 255):
-        cube = np.unpackbits(np.uint8(pattern), bitorder="little").reshape(2, 2, 2)
-        vertices, faces, *_ = marching_cubes(cube, 0.5, method="lorensen")
+        # The classic table cuts off the fewer corners, so a pattern and its inverse are alike.
+        fewer = pattern if pattern.bit_count() <= 4 else 255 - pattern
+        cube = np.unpackbits(np.uint8(fewer), bitorder="little").reshape(2, 2, 2)
+        vertices, faces, *_ = _marching_cubes(cube, 0.5, method="lorensen")
         patterns += [pattern] * len(faces)
         triangles.append(vertices[faces])
     return np.array(patterns), np.concatenate(triangles).astype(np.float64)

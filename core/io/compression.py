@@ -1,0 +1,36 @@
+"""Deflate streams, through ISA-L, which is several times as fast as zlib."""
+
+from io import BufferedIOBase, BufferedReader, BufferedWriter
+from pathlib import Path
+from typing import Any
+
+from isal import igzip, isal_zlib
+
+GZIP_MAGIC = b"\x1f\x8b"
+# ISA-L's annotations are incomplete.
+_GzipFile: Any = igzip.IGzipFile
+_zlib: Any = isal_zlib
+InflateError: type[Exception] = _zlib.error
+
+
+def unpacked(file: BufferedReader | BufferedWriter, path: Path) -> BufferedIOBase:
+    """The open file, read or written through gzip if its path ends in `.gz`."""
+    if path.suffix.lower() != ".gz":
+        return file
+    # No name and no time in the gzip header: the same voxels give the same bytes.
+    stream: BufferedIOBase = _GzipFile("", file.mode, 1, file, mtime=0)
+    return stream
+
+
+def inflate_start(data: bytes, length: int) -> bytes:
+    """The first bytes that the start of a gzip stream unpacks to."""
+    return isal_zlib.decompressobj(wbits=31).decompress(data, length)
+
+
+def is_intact(data: bytes) -> bool:
+    """Whether a gzip or zlib stream is whole and its checksum right."""
+    try:
+        isal_zlib.decompress(data, wbits=31 if data.startswith(GZIP_MAGIC) else 15)
+    except InflateError:
+        return False
+    return True
