@@ -36,10 +36,12 @@ $(BIN)/pip: | system-packages
 	$(PYTHON) -m venv .venv
 
 # Only the strict mode lets mypy and import-linter resolve `gliomap.*`. It links file by file into
-# build/, so the install is redone whenever the list of files changes.
+# build/, so the install is redone whenever the list of files changes. Compiling, as an ordinary
+# install does, keeps start-up quick where Python may not write bytecode itself.
 .venv/installed: pyproject.toml constraints.txt build/sources.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt \
 		--config-settings editable_mode=strict --editable ".[dev]"
+	$(BIN)/python -m compileall -q build/__editable__*
 	touch $@
 
 build/sources.txt: always

@@ -1,9 +1,13 @@
 """`gliomap segment`"""
 
+import gc
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 
+from gliomap import core
 from gliomap.app.cli.options import add_method_options, add_scheme_option, given_settings
 from gliomap.app.cli.printing import note, note_result, print_volumes
 from gliomap.core.errors import InputError
@@ -36,32 +40,37 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = find_method(arguments.method).settings(given_settings(arguments))
+    method = find_method(arguments.method)
+    settings = method.settings(given_settings(arguments))
     output, confidence = arguments.output, arguments.confidence
 
-    from gliomap.core import (
-        atomic_path,
-        check_output,
-        load_case,
-        save_confidence,
-        save_labels,
-        volumes,
-    )
-
-    case = load_case(arguments.case, with_reference=False)
-    check_output(output, case)
+    with _importing():
+        case = core.load_case(arguments.case, with_reference=False)
+        import_module(method.module)
+    core.check_output(output, case)
     if confidence:
-        check_output(confidence, case)
+        core.check_output(confidence, case)
         if confidence.resolve() == output.resolve():
             raise InputError(f"{output} cannot hold both labels and confidence. Give two names.")
 
-    result = segment(case, arguments.method, progress=None, **settings)
+    result = segment(case, method.name, progress=None, **settings)
     with ExitStack() as both_or_neither:
         if confidence:
-            staged = both_or_neither.enter_context(atomic_path(confidence))
-            save_confidence(result.confidence, staged, case)
-        export_notes = save_labels(result.labels, output, case, scheme=arguments.labels)
-    print_volumes(volumes(result.labels))
+            staged = both_or_neither.enter_context(core.atomic_path(confidence))
+            core.save_confidence(result.confidence, staged, case)
+        export_notes = core.save_labels(result.labels, output, case, scheme=arguments.labels)
+    print_volumes(core.volumes(result.labels))
     note(*case.notes, *export_notes)
     note_result(result)
     return 0
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Keep the garbage collector off what imports make, now and at exit: a tenth of a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -48,7 +48,7 @@ def draw_overview(case: Case, labels: LabelMap) -> Image.Image:
 
     picture = Image.new("RGB", (len(slicers) * _PANE, len(_ROWS) * _PANE + 4 * _LINE))
     pen = ImageDraw.Draw(picture)
-    pen.text((_MARGIN, _LINE / 2), case.id, _TEXT, _FONT)
+    pen.text((_MARGIN, _LINE / 2), case.id, _TEXT, _FONT, anchor="lm")
     for row, (preferred, opacity) in enumerate(_ROWS):
         modality = preferred if preferred in scan.images else next(iter(scan.images))
         image = scan.images[modality]
