@@ -21,11 +21,11 @@ def bounding_box(voxels: Array) -> Box:
 
 
 def background_value(voxels: Array) -> float:
-    """The commonest value on the volume's faces; where that is not finite, the lowest or 0."""
+    """The finite value that fills much of the volume's faces; if none does, the lowest or 0."""
     faces = [np.moveaxis(voxels, axis, 0)[end, ::2, ::2] for axis in range(3) for end in (0, -1)]
     values, counts = np.unique(np.concatenate(faces, axis=None), return_counts=True)
     commonest = values[counts.argmax()]
-    if np.isfinite(commonest):
+    if np.isfinite(commonest) and counts.max() > counts.sum() / 4:
         return float(commonest)
     return float(voxels.min(initial=0, where=np.isfinite(voxels)))
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from gliomap.core.errors import InputError
 from gliomap.core.io.atomic import atomic_path
 from gliomap.core.io.compression import GZIP_MAGIC
-from gliomap.core.io.stored import StoredVolume
+from gliomap.core.io.stored import StoredVolume, damaged
 from gliomap.core.io.suffixes import NIFTI_SUFFIXES, READ_SUFFIXES, full_suffix, header_file
 from gliomap.core.volume import Array, Geometry, NiftiForms
+
+_LONGEST_HEADER = 2**16
 
 
 def open_volume(path: Path) -> StoredVolume:
@@ -50,7 +52,7 @@ def _check_plausible(path: Path) -> None:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the volume file in it.")
         with path.open("rb") as file:
-            start = file.read(64)
+            start = file.read(_LONGEST_HEADER)
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
     except OSError as error:
@@ -67,6 +69,8 @@ def _check_plausible(path: Path) -> None:
         raise InputError(f"{path} is empty (0 bytes). Copy or download it again.")
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer, not the image. Run `git lfs pull`.")
+    if suffix in (".mha", ".mhd") and b"ElementDataFile" not in start:
+        raise damaged(path, "it has no complete MetaImage header")
     if suffix == ".nii" and start.startswith(GZIP_MAGIC):
         raise InputError(f"{path} is compressed but not named so. Rename it to end in .nii.gz.")
     if suffix == ".nii.gz" and not start.startswith(GZIP_MAGIC):

@@ -19,6 +19,7 @@ _LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
 _HEADER_END = re.compile(rb"ElementDataFile *=.*\n|\n\r?\n|\Z")
 _DATA_FILE = re.compile(rb"^(?:ElementDataFile *=|data ?file:) *(.+?)\s*$", re.MULTILINE)
 _COMPRESSED = re.compile(rb"^(CompressedData *= *[Tt1]|encoding: *gz)", re.MULTILINE)
+_RAW = re.compile(rb"^(BinaryData *= *[Tt1]|encoding: *raw)", re.MULTILINE)
 
 
 def open_itk(path: Path) -> StoredVolume:
@@ -41,10 +42,12 @@ def open_itk(path: Path) -> StoredVolume:
     layers = math.prod(shape[3:])
 
     def read() -> Array:
-        if not _stream_is_intact(path):
-            raise damaged(path, "its compressed voxels fail their checksum")
+        value_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
         try:
+            _check_complete(path, math.prod(shape) * value_bytes)
             stored = sitk.GetArrayFromImage(reader.Execute())
+        except OSError as error:
+            raise damaged(path, error) from error
         except RuntimeError as error:
             raise damaged(path, "its voxels are missing or cannot be read") from error
         if stored.dtype.kind not in "iuf":
@@ -56,18 +59,24 @@ def open_itk(path: Path) -> StoredVolume:
     return StoredVolume(path, geometry, read, layers, metadata)
 
 
-def _stream_is_intact(path: Path) -> bool:
-    """ITK ignores errors in a compressed stream, and would return garbage as voxels."""
+def _check_complete(path: Path, voxel_bytes: int) -> None:
+    """Raise `OSError` unless all voxels are there.
+
+    ITK ignores errors in a compressed stream, and would return garbage as voxels.
+    """
     content = path.read_bytes()
     end = next(_HEADER_END.finditer(content)).end()
-    header = content[:end]
-    if not _COMPRESSED.search(header):
-        return True
+    header, data = content[:end], content[end:]
     named = _DATA_FILE.search(header)
-    if named is None or named[1].upper() == b"LOCAL":
-        return is_intact(content[end:])
-    data_file = path.parent / os.fsdecode(named[1])
-    return not data_file.is_file() or is_intact(data_file.read_bytes())
+    if named and named[1].upper() != b"LOCAL":
+        if b"%" in named[1] or named[1].startswith(b"LIST"):  # a file for each slice
+            return
+        data = (path.parent / os.fsdecode(named[1])).read_bytes()
+    if _COMPRESSED.search(header):
+        if not is_intact(data):
+            raise OSError("its compressed voxels fail their checksum")
+    elif _RAW.search(header) and len(data) < voxel_bytes:
+        raise OSError(f"it holds {len(data):,} of {voxel_bytes:,} bytes of voxels")
 
 
 def write_itk(path: Path, voxels: Array, geometry: Geometry, description: str) -> None:
@@ -82,5 +91,4 @@ def write_itk(path: Path, voxels: Array, geometry: Geometry, description: str) -
         sitk.WriteImage(image, str(path), useCompression=True)
     except RuntimeError as error:
         raise OSError("the image writer failed") from error
-    if not _stream_is_intact(path):
-        raise OSError("the file was cut off")
+    _check_complete(path, voxels.nbytes)
