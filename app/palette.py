@@ -4,7 +4,7 @@ The hues follow Okabe and Ito's set for color-blind readers, made stronger to sh
 """
 
 from gliomap.core import schemes
-from gliomap.core.labels import Region, Tissue
+from gliomap.core.labels import LabelMap, Region, Tissue
 
 Color = tuple[int, int, int]
 
@@ -42,3 +42,10 @@ CONFIDENCE_COLORS: tuple[Color, ...] = (
     (245, 130, 60),
     (250, 245, 130),
 )
+
+
+def tissue_name(tissue: Tissue, labels: LabelMap) -> str:
+    """Labels that cannot tell the core hold the whole tumor as edema, which it need not be."""
+    if tissue is Tissue.EDEMA and Region.CORE not in labels.regions:
+        return REGION_NAMES[Region.WHOLE]
+    return TISSUE_NAMES[tissue]

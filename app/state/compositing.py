@@ -4,14 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gliomap.app.palette import CONFIDENCE_COLORS, TISSUE_COLORS
-from gliomap.core.labels import Tissue
+from gliomap.core.labels import REGION_TISSUES, Region, Tissue
 from gliomap.core.volume import Array
+from gliomap.core.voxels import bounding_box, lookup_table
 
 Pixels = NDArray[np.uint8]
 
 DEFAULT_OPACITY = 0.45
 # Smaller chances stay clear, so that the map does not tint the whole brain.
 LOWEST_SHOWN_PERCENT = 5
+_IN_REGION = {
+    region: lookup_table(dict.fromkeys(members, 1)) for region, members in REGION_TISSUES.items()
+}
 
 
 def tissue_overlay(tissues: Array, opacity: float = DEFAULT_OPACITY) -> Pixels:
@@ -44,8 +48,18 @@ def composite(gray: Pixels, overlay: Pixels) -> Pixels:
     return blended.round().astype(np.uint8)
 
 
-def outline(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The pixel edges around a 2-D mask, as (edges, 2 ends, x and y) in pixels from top left."""
+def outlines(tissues: Array) -> dict[Region, NDArray[np.intp]]:
+    """The pixel edges around each region that a slice of `Tissue` values holds.
+
+    They come as (edges, 2 ends, x and y), in pixels from the top left.
+    """
+    rows, columns = bounding_box(tissues)
+    masks = {region: table[tissues[rows, columns]] for region, table in _IN_REGION.items()}
+    corner = np.array([columns.start, rows.start])
+    return {region: corner + _edges(mask) for region, mask in masks.items() if mask.any()}
+
+
+def _edges(mask: Array) -> NDArray[np.intp]:
     padded = np.pad(mask, 1)
     upright = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])[:, ::-1]
     level = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])[:, ::-1]

@@ -17,7 +17,7 @@ Scores = Mapping[Region, RegionScores | None]
 
 _ZOOM_LIMITS = (0.5, 20.0)
 _NARROWEST_WINDOW = 0.001  # of the automatic one
-# The order in which sequences are preferred when a case opens: FLAIR shows the most tumor.
+# For a case without the sequence that was last shown. FLAIR shows the most tumor.
 _FIRST_SHOWN = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
 
 
@@ -51,7 +51,8 @@ class ViewerState:
             self.windows = opened.automatic_windows if opened else {}
             if opened:
                 self.cursor = opened.head_center
-                self.modality = next(m for m in _FIRST_SHOWN if m in self.windows)
+                preferred = (self.modality, *_FIRST_SHOWN)
+                self.modality = next(m for m in preferred if m in self.windows)
 
     def show_finding(self, finding: Finding) -> None:
         """Show a result and move to its tumor. A result for another case is dropped."""

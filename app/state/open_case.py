@@ -15,6 +15,8 @@ from gliomap.core.voxels import values_present
 from gliomap.segmentation.methods import METHODS
 from gliomap.segmentation.result import Segmentation
 
+Volumes = Mapping[Region, float | None]
+
 
 @dataclass(frozen=True, eq=False)
 class OpenCase:
@@ -22,6 +24,7 @@ class OpenCase:
     slicers: Mapping[Plane, Slicer]
     automatic_windows: Mapping[Modality, Window]
     head_box: tuple[Voxel, Voxel]
+    reference_volumes_ml: Volumes | None
 
     @classmethod
     def from_case(cls, case: Case) -> "OpenCase":
@@ -31,6 +34,7 @@ class OpenCase:
             {plane: Slicer(scan.geometry, plane) for plane in Plane},
             {modality: Window.automatic(image) for modality, image in scan.images.items()},
             head_box(scan),
+            volumes(case.reference) if case.reference else None,
         )
 
     @property
@@ -53,7 +57,7 @@ class Finding:
     segmentation: Segmentation
     center: Voxel | None
     tissues: frozenset[Tissue]
-    volumes_ml: Mapping[Region, float | None]
+    volumes_ml: Volumes
 
     @classmethod
     def from_segmentation(cls, case: Case, segmentation: Segmentation) -> "Finding":

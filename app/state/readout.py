@@ -1,8 +1,9 @@
 """The open case, and what lies under the cursor, in words."""
 
-from gliomap.app.palette import TISSUE_NAMES
+from gliomap.app.palette import tissue_name
 from gliomap.app.state.model import ViewerState
-from gliomap.core import Case, Tissue
+from gliomap.app.state.planes import Voxel
+from gliomap.core import Case, LabelMap, Tissue
 
 
 def describe_case(case: Case) -> list[str]:
@@ -31,8 +32,12 @@ def describe_cursor(state: ViewerState) -> list[str]:
     ]
     if state.finding:
         result = state.finding.segmentation
-        tissue = TISSUE_NAMES[Tissue(result.labels.tissues[cursor])]
+        tissue = _tissue_at(result.labels, cursor)
         parts += [f"Segmentation: {tissue}", f"Chance of tumor: {result.confidence[cursor]} %"]
     if case.reference:
-        parts.append(f"Reference: {TISSUE_NAMES[Tissue(case.reference.tissues[cursor])]}")
+        parts.append(f"Reference: {_tissue_at(case.reference, cursor)}")
     return parts
+
+
+def _tissue_at(labels: LabelMap, voxel: Voxel) -> str:
+    return tissue_name(Tissue(labels.tissues[voxel]), labels)

@@ -1,33 +1,30 @@
-"""The table of scores and volumes, as text."""
+"""The table of volumes and scores, as text."""
 
 from gliomap.app.palette import REGION_NAMES
-from gliomap.app.state.model import Scores
-from gliomap.app.state.open_case import Finding
+from gliomap.app.state.model import ViewerState
 from gliomap.core.labels import Region
 
-CANNOT_TELL = "cannot tell"
 _PENDING = "…"
-# Heading, attribute of `RegionScores`, decimals.
-_AGAINST_REFERENCE = (
-    ("Reference (mL)", "reference_volume_ml", 1),
-    ("Dice", "dice", 3),
-    ("HD95 (mm)", "hd95", 1),
-)
 
 
-def score_table(finding: Finding, scores: Scores | None) -> list[list[str]]:
-    """A row of headings, then a row for each region. `scores` is None until they are known."""
-    columns = _AGAINST_REFERENCE if finding.case.reference else ()
-    rows = [["", "Volume (mL)", *(heading for heading, _, _ in columns)]]
-    for region in Region:
-        row = [REGION_NAMES[region], _figure(finding.volumes_ml[region], 1)]
-        known = scores[region] if scores else None
-        for _, name, decimals in columns:
-            value = getattr(known, name) if known else None
-            row.append(_PENDING if scores is None else _figure(value, decimals))
-        rows.append(row)
-    return rows
+def score_table(state: ViewerState) -> list[list[str]]:
+    """A row of headings, then a row for each region; no rows before there is a result."""
+    if state.opened is None or state.finding is None:
+        return []
+    columns = {
+        "": [REGION_NAMES[region] for region in Region],
+        "Volume (mL)": [_figure(state.finding.volumes_ml[region], 2) for region in Region],
+    }
+    if reference := state.opened.reference_volumes_ml:
+        columns["Reference (mL)"] = [_figure(reference[region], 2) for region in Region]
+        if state.scores is None:
+            columns["Dice"] = columns["HD95 (mm)"] = [_PENDING] * len(Region)
+        else:
+            scores = [state.scores[region] for region in Region]
+            columns["Dice"] = [_figure(one.dice if one else None, 3) for one in scores]
+            columns["HD95 (mm)"] = [_figure(one.hd95 if one else None, 1) for one in scores]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
 def _figure(value: float | None, decimals: int) -> str:
-    return CANNOT_TELL if value is None else f"{value:.{decimals}f}"
+    return "cannot tell" if value is None else f"{value:.{decimals}f}"

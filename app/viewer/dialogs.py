@@ -54,10 +54,10 @@ def ask(
     """`on_answers` gets the chosen values in the order of the questions."""
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(480)
     form = QFormLayout(dialog)
     form.setSpacing(10)
     explanation = Paragraphs()
+    explanation.setMinimumWidth(480)
     form.addRow(explanation)
     explanation.show_lines([text])
     buttons = QDialogButtonBox(_Buttons.Ok | _Buttons.Cancel)
@@ -80,6 +80,8 @@ def ask(
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
     dialog.accepted.connect(lambda: on_answers(*(choice.currentData() for choice in choices)))
+    # The text's height is known only once the dialog has its width.
+    form.setSizeConstraint(QFormLayout.SizeConstraint.SetFixedSize)
     _open(dialog)
 
 

@@ -72,8 +72,8 @@ class Exporter:
             self._worker.start(lambda _: [f"Saved {path}", *write(path)], show, self._report)
 
         def show(lines: list[str]) -> None:
-            if self._state.finding is finding:
-                self._on_saved(lines)
+            self._state.maximized = None  # a maximized view would hide the notes
+            self._on_saved(lines)
 
         proposed = self._last_folder / f"{finding.case.id}_{ending}{suffix}"
         mode = QFileDialog.FileMode.AnyFile

@@ -1,14 +1,14 @@
 """The stack of pictures in one view: image, overlay and outlines."""
 
-import numpy as np
 import pyqtgraph as pg
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter, QTransform
 
 from gliomap.app.palette import BOUNDARY_COLOR, REGION_COLORS
-from gliomap.app.state.compositing import confidence_overlay, outline, tissue_overlay
+from gliomap.app.state.compositing import confidence_overlay, outlines, tissue_overlay
 from gliomap.app.state.model import ViewerState
 from gliomap.app.state.planes import Plane, Slicer
-from gliomap.core.labels import REGION_TISSUES, LabelMap, Region
+from gliomap.core.labels import LabelMap, Region
 
 
 class _Picture(pg.ImageItem):  # type: ignore[misc]
@@ -32,20 +32,30 @@ class Layers:
         self._outlines = {
             region: pg.PlotCurveItem(pen=color) for region, color in reversed(REGION_COLORS.items())
         }
-        self._boundary = pg.PlotCurveItem(pen=BOUNDARY_COLOR)
-        self._items = [self._image, self._overlay, self._boundary, *self._outlines.values()]
+        self._boundary = {Region.WHOLE: pg.PlotCurveItem(pen=BOUNDARY_COLOR)}
+        self._items = [
+            self._image,
+            self._overlay,
+            *self._boundary.values(),
+            *self._outlines.values(),
+        ]
+        self._group = pg.ItemGroup()
         for item in self._items:
-            view.addItem(item)
+            self._group.addItem(item)
+        view.addItem(self._group)
+
+    def place(self, top_left: QPointF, pixels_per_mm: float) -> None:
+        if opened := self._state.opened:
+            across, down = (mm * pixels_per_mm for mm in opened.slicers[self._plane].pixel_size)
+            self._group.setTransform(QTransform(across, 0, 0, down, top_left.x(), top_left.y()))
 
     def refresh(self) -> None:
         state = self._state
-        for item in self._items:
-            item.setVisible(state.opened is not None)
         if state.opened is None:
+            for item in self._items:
+                item.clear()
             return
         case, slicer = state.opened.case, state.opened.slicers[self._plane]
-        for item in self._items:
-            item.setTransform(QTransform.fromScale(*slicer.pixel_size))
 
         intensities = slicer.cut(case.scan.images[state.modality], state.cursor)
         self._image.smooth = state.smooth
@@ -63,16 +73,15 @@ class Layers:
 
         # The confidence map takes the fill's place, so the segmentation is then a line.
         both_shown = state.show_confidence and state.show_segmentation
-        labels = result.labels if result and both_shown else None
-        self._trace(self._boundary, slicer, labels, Region.WHOLE)
-        for region, curve in self._outlines.items():
-            self._trace(curve, slicer, case.reference if state.show_reference else None, region)
+        self._trace(self._boundary, slicer, result.labels if result and both_shown else None)
+        self._trace(self._outlines, slicer, case.reference if state.show_reference else None)
 
     def _trace(
-        self, curve: pg.PlotCurveItem, slicer: Slicer, labels: LabelMap | None, region: Region
+        self, curves: dict[Region, pg.PlotCurveItem], slicer: Slicer, labels: LabelMap | None
     ) -> None:
-        if labels and region in labels.regions:
-            mask = np.isin(slicer.cut(labels.tissues, self._state.cursor), REGION_TISSUES[region])
-            curve.setData(*outline(mask).reshape(-1, 2).T, connect="pairs")
-        else:
-            curve.setData([], [])
+        edges = outlines(slicer.cut(labels.tissues, self._state.cursor)) if labels else {}
+        for region, curve in curves.items():
+            shown = labels is not None and region in labels.regions and region in edges
+            curve.setVisible(shown)
+            if shown:
+                curve.setData(*edges[region].reshape(-1, 2).T, connect="pairs")

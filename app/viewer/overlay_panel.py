@@ -71,7 +71,7 @@ class OverlayPanel(Section):
             switch.setEnabled(bool(reference if name == "show_reference" else finding))
         self.opacity.setEnabled(bool(finding))
         self._tissues.show_entries(
-            (palette.TISSUE_NAMES[tissue], color)
+            (palette.tissue_name(tissue, finding.segmentation.labels), color)
             for tissue, color in palette.TISSUE_COLORS.items()
             if finding and tissue in finding.tissues and not state.show_confidence
         )

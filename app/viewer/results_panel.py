@@ -52,6 +52,7 @@ class ResultsPanel(Section):
         self.column.addWidget(self._exported)
         self.column.addStretch()
         state.events.finding.connect(self._show)
+        state.events.opened.connect(self._show_table)
         state.events.scores.connect(self._show_table)
         self._show()
 
@@ -67,9 +68,7 @@ class ResultsPanel(Section):
 
     def _show_table(self) -> None:
         clear(self._table)
-        if self._state.finding is None:
-            return
-        for row, cells in enumerate(score_table(self._state.finding, self._state.scores)):
+        for row, cells in enumerate(score_table(self._state)):
             for column, text in enumerate(cells):
                 side = Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft
                 cell = label(text, "figure" if row else "muted")

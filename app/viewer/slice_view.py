@@ -18,20 +18,22 @@ _Align = Qt.AlignmentFlag
 
 
 class SliceView(pg.GraphicsView):  # type: ignore[misc]
-    """Its scene is in the `Slicer`'s millimeters."""
+    """The scene is in screen pixels; `_center` is in the `Slicer`'s millimeters."""
 
     def __init__(self, state: ViewerState, plane: Plane) -> None:
+        # First, since the base class resizes itself as it is made.
         self._state, self._plane = state, plane
+        super().__init__(background="black")
         self._center = QPointF()
         self._pixels_per_mm = 1.0
-        super().__init__(background="black")
         self._shown_slice: int | None = None
         self._last_mouse = QPointF()
         self._wheel_remainder = 0
         self._layers = Layers(state, plane, self)
         self.setAcceptDrops(False)
         self.setMinimumSize(160, 160)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        # The view asks for its own repaints; the scene's would paint each frame twice.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setAccessibleName(f"{plane.name.capitalize()} view")
 
         events = state.events
@@ -64,7 +66,7 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
         return QPointF(*position)
 
     def _aim(self) -> None:
-        """Show the scene around `_center`, with the same scale across and down."""
+        """Show the picture around `_center`, with the same scale across and down."""
         opened = self._state.opened
         if opened is None:
             return
@@ -75,8 +77,7 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
             (self.height() - 2 * _BORDER_PIXELS) / max(frame[3] for frame in frames),
         )
         self._pixels_per_mm = fit * self._state.zoom
-        reach = self._middle / self._pixels_per_mm
-        self.setRange(QRectF(self._center - reach, self._center + reach), padding=0)
+        self._layers.place(self._middle - self._center * self._pixels_per_mm, self._pixels_per_mm)
         self._repaint()
 
     def _zoom_about_cursor(self) -> None:
@@ -132,6 +133,7 @@ class SliceView(pg.GraphicsView):  # type: ignore[misc]
         painter.restore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
         self._aim()
 
     def enterEvent(self, event: QEnterEvent) -> None:

@@ -15,6 +15,8 @@ _CHOSEN = "#2563b8"
 
 _STYLE_SHEET = f"""
 QTextEdit {{ background: transparent; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+QDialogButtonBox QPushButton {{ min-width: 64px; }}
 QScrollArea {{ border: none; }}
 QStatusBar::item {{ border: none; }}
 QToolTip {{ color: {TEXT}; background: {_BUTTON}; border: 1px solid {_DISABLED}; }}

@@ -35,6 +35,7 @@ from gliomap.app.viewer.worker import Worker
 from gliomap.core.case import Modality
 
 _SIDEBAR_WIDTH = 320
+_IMAGES, _LOADING, _WELCOME = range(3)
 _SWITCHES = {
     Command.SEGMENTATION: "show_segmentation",
     Command.CONFIDENCE: "show_confidence",
@@ -94,8 +95,8 @@ class MainWindow(QMainWindow):
         images = QWidget()
         _column(images, CheckBanner(state), self.panes).setSpacing(4)
         self.panes.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self._pages.addWidget(WelcomePage(self.commands))
-        self._pages.addWidget(images)
+        for page in (images, QWidget(), WelcomePage(self.commands)):
+            self._pages.addWidget(page)
 
         center = QWidget()
         self.setCentralWidget(center)
@@ -155,7 +156,7 @@ class MainWindow(QMainWindow):
         state, busy = self.state, self.worker.busy
         opened, finding = state.opened, state.finding
         self.setWindowTitle(f"{opened.case.id} - gliomap" if opened else "gliomap")
-        self._pages.setCurrentIndex(1 if opened else 0)
+        self._pages.setCurrentIndex(_IMAGES if opened else _LOADING if busy else _WELCOME)
         available = {
             Command.SEGMENT: opened and not busy,
             Command.CANCEL: busy,

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from gliomap.app.palette import TISSUE_COLORS
+from gliomap.app.state.compositing import composite, confidence_overlay, outlines, tissue_overlay
+from gliomap.app.state.windowing import Window
+from gliomap.core import Region, Tissue
+
+
+def test_a_window_maps_its_ends_to_black_and_white():
+    intensities = np.array([0, 100, 150, 200, 60000], np.uint16)
+    assert Window(level=150, width=100).apply(intensities).tolist() == [0, 0, 128, 255, 255]
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (0.001, -5), (1e6, 0)])
+def test_the_automatic_window_ignores_background_and_a_hot_voxel(scale, offset):
+    image = np.zeros((40, 40, 40))
+    image[10:30, 10:30, 10:30] = np.random.default_rng(0).uniform(100, 300, (20, 20, 20))
+    image[20, 20, 20] = 1e5
+    window = Window.automatic(image * scale + offset)
+    assert (window.level - offset) / scale == pytest.approx(200, abs=3)
+    assert window.width / scale == pytest.approx(200, abs=3)
+
+
+def test_a_constant_image_still_has_a_window():
+    assert Window.automatic(np.full((3, 3, 3), 7)) == Window(level=7, width=1)
+
+
+def test_labels_blend_over_gray_and_background_stays_clear():
+    overlay = tissue_overlay(np.array([[Tissue.BACKGROUND, Tissue.ENHANCING]]), 0.5)
+    clear, blended = composite(np.full((1, 2), 100, np.uint8), overlay)[0]
+    assert clear.tolist() == [100, 100, 100]
+    assert blended == pytest.approx((np.array(TISSUE_COLORS[Tissue.ENHANCING]) + 100) / 2, abs=1)
+
+
+def test_confidence_is_clear_near_zero_and_then_grows_lighter():
+    pixels = confidence_overlay(np.array([0, 2, 10, 40, 70, 100], np.uint8), 1.0)
+    assert pixels[:, 3].tolist() == [0, 0, 255, 255, 255, 255]
+    assert (np.diff(pixels[2:, :3] @ (0.3, 0.59, 0.11)) > 0).all()
+
+
+def test_outlines_follow_the_pixel_edges_of_each_region():
+    tissues = np.zeros((3, 4), np.uint8)
+    tissues[1, 2:] = Tissue.EDEMA, Tissue.NECROSIS
+    edges = outlines(tissues)
+    assert set(edges) == {Region.WHOLE, Region.CORE}
+    assert len(edges[Region.WHOLE]) == 6
+    square = [[[3, 1], [3, 2]], [[3, 1], [4, 1]], [[3, 2], [4, 2]], [[4, 1], [4, 2]]]
+    assert sorted(edges[Region.CORE].tolist()) == square
+    assert outlines(np.zeros((3, 4), np.uint8)) == {}
