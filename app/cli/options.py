@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
-from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.errors import InputError, Misplaced, SchemeNeeded
 from gliomap.core.schemes import SCHEME_NAMES
 from gliomap.segmentation.methods import DEFAULT_METHOD, METHODS, Parameter, Value
 
@@ -71,4 +71,8 @@ def given_settings(arguments: Namespace) -> dict[str, Value]:
 
 def with_remedy(error: InputError, scheme_flag: str) -> str:
     """An error about a label file, with the option that resolves it if there is one."""
-    return f"{error} Use {scheme_flag} SCHEME." if isinstance(error, SchemeNeeded) else str(error)
+    if isinstance(error, SchemeNeeded):
+        return f"{error} Use {scheme_flag} SCHEME."
+    if isinstance(error, Misplaced):
+        return f"{error} For that, use --take-grid."
+    return str(error)
