@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import SimpleITK
 
+from gliomap.core.errors import InputError
 from gliomap.core.io.compression import is_intact
 from gliomap.core.io.stored import StoredVolume, checked_geometry, damaged, not_real_numbers
 from gliomap.core.volume import Array, Geometry
@@ -25,7 +26,7 @@ _RAW = re.compile(rb"^(BinaryData *= *[Tt1]|encoding: *raw)", re.MULTILINE)
 def open_itk(path: Path) -> StoredVolume:
     reader = sitk.ImageFileReader()
     reader.SetImageIO("MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NrrdImageIO")
-    reader.SetFileName(str(path))
+    reader.SetFileName(_itk_name(path))
     try:
         reader.ReadImageInformation()
     except RuntimeError as error:
@@ -46,7 +47,7 @@ def open_itk(path: Path) -> StoredVolume:
         try:
             _check_complete(path, math.prod(shape) * value_bytes)
             stored = sitk.GetArrayFromImage(reader.Execute())
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise damaged(path, error) from error
         except RuntimeError as error:
             raise damaged(path, "its voxels are missing or cannot be read") from error
@@ -55,8 +56,16 @@ def open_itk(path: Path) -> StoredVolume:
         voxels: Array = (np.moveaxis(stored, -1, 0) if components > 1 else stored).T
         return voxels.reshape((*geometry.shape, layers)[: 3 + (layers > 1)])
 
-    metadata = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    metadata = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
     return StoredVolume(path, geometry, read, layers, metadata)
+
+
+def _itk_name(path: Path) -> str:
+    """SimpleITK aborts the process on a path that is not valid UTF-8."""
+    printable = str(path).encode(errors="replace").decode()
+    if printable != str(path):
+        raise InputError(f"The path {printable} is not valid UTF-8. Rename the file or folder.")
+    return printable
 
 
 def _check_complete(path: Path, voxel_bytes: int) -> None:
@@ -88,7 +97,7 @@ def write_itk(path: Path, voxels: Array, geometry: Geometry, description: str) -
     if description:
         image.SetMetaData("Description", description)
     try:
-        sitk.WriteImage(image, str(path), useCompression=True)
+        sitk.WriteImage(image, _itk_name(path), useCompression=True)
     except RuntimeError as error:
         raise OSError("the image writer failed") from error
     _check_complete(path, voxels.nbytes)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from gliomap.core.case import Modality
@@ -83,8 +84,12 @@ def role_of(name: str) -> Role | None:
 
 def mentions(name: str, stem: str) -> bool:
     """Whether the words of `stem` stand in `name`, whole and in a row."""
-    whole, part = (" ".join(["", *_WORD.findall(text.casefold()), ""]) for text in (name, stem))
-    return part in whole
+    return _spaced(stem) in _spaced(name)
+
+
+@lru_cache(maxsize=2**14)  # a flat cohort compares each mask with each stem
+def _spaced(name: str) -> str:
+    return " ".join(["", *_WORD.findall(name.casefold()), ""])
 
 
 def _find_words(name: str) -> list[re.Match[str]]:

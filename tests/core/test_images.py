@@ -1,6 +1,7 @@
 """Intensities as they are stored, and files that cannot be used."""
 
 import gzip
+import os
 import subprocess
 import sys
 
@@ -136,6 +137,13 @@ def test_a_broken_reference_does_not_stop_a_plain_load(phantom, folder):
     with pytest.raises(InputError, match="p_seg"):
         load_case(folder)
     assert phantom.is_in(load_case(folder, with_reference=False))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_path_that_itk_cannot_take_is_refused(phantom, tmp_path):
+    path = phantom.write(tmp_path / "flair.mha", phantom.head)
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        load_case(path.rename(tmp_path / os.fsdecode(b"M\xfcller_flair.mha")))
 
 
 def test_a_missing_path_and_an_empty_folder(tmp_path):
