@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF
-from PySide6.QtGui import QPainter, QTransform
+from PySide6.QtGui import QImage, QPainter, QTransform
 
 from gliomap.app.palette import BOUNDARY_COLOR, REGION_COLORS
 from gliomap.app.state.compositing import confidence_overlay, outlines, tissue_overlay
@@ -17,6 +17,11 @@ class _Picture(pg.ImageItem):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(axisOrder="row-major")
         self.smooth = False
+
+    def render(self) -> None:
+        super().render()
+        # The format that Qt scales fastest.
+        self.qimage.convertTo(QImage.Format.Format_ARGB32_Premultiplied)
 
     def paint(self, painter: QPainter, *args: object) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.smooth)

@@ -1,6 +1,7 @@
 """The form for a method and its parameters, made from the table of methods."""
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox, QWidget
 
 from gliomap.app.viewer.widgets import Section, label
 from gliomap.segmentation.methods import DEFAULT_METHOD, METHODS, Parameter, Value
@@ -17,6 +18,7 @@ class MethodPanel(Section):
         for method in METHODS.values():
             self.methods.addItem(method.label, method.name)
         self.methods.setCurrentIndex(self.methods.findData(DEFAULT_METHOD))
+        self._ignore_wheel(self.methods)
         self.fields: dict[str, QComboBox | QSpinBox] = {}
         self._form = QFormLayout()
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -42,9 +44,21 @@ class MethodPanel(Section):
         self.fields = {}
         for parameter in METHODS[self.method].parameters:
             field = self.fields[parameter.name] = _field(parameter)
+            self._ignore_wheel(field)
             field.setToolTip(parameter.help)
             field.setAccessibleName(parameter.label)
             self._form.addRow(label(parameter.label, "muted"), field)
+
+    def _ignore_wheel(self, field: QWidget) -> None:
+        """Scrolling the sidebar must not change a setting that passes under the pointer."""
+        field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        field.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()
+        return True
 
 
 def _field(parameter: Parameter) -> QComboBox | QSpinBox:

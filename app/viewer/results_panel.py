@@ -37,7 +37,7 @@ class ResultsPanel(Section):
         self._run = Paragraphs("muted")
         self._table = QGridLayout()
         self._table.setVerticalSpacing(8)
-        self._table.setHorizontalSpacing(14)
+        self._table.setHorizontalSpacing(24)
         self._table.setContentsMargins(0, 6, 0, 6)
         self._notes, self._exported = Paragraphs(), Paragraphs("muted")
         buttons = QHBoxLayout()
@@ -47,6 +47,7 @@ class ResultsPanel(Section):
 
         self.column.addWidget(self._run)
         self.column.addLayout(self._table)
+        self.column.setAlignment(self._table, Qt.AlignmentFlag.AlignLeft)
         self.column.addWidget(self._notes)
         self.column.addLayout(buttons)
         self.column.addWidget(self._exported)

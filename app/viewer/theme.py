@@ -17,6 +17,7 @@ _STYLE_SHEET = f"""
 QTextEdit {{ background: transparent; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QDialogButtonBox QPushButton {{ min-width: 64px; }}
+QFileDialog QToolButton {{ background: {MUTED}; border-radius: 3px; padding: 2px; }}
 QScrollArea {{ border: none; }}
 QStatusBar::item {{ border: none; }}
 QToolTip {{ color: {TEXT}; background: {_BUTTON}; border: 1px solid {_DISABLED}; }}

@@ -3,7 +3,15 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import QSizeF, Qt
-from PySide6.QtGui import QAction, QColor, QKeySequence, QPixmap, QTextOption
+from PySide6.QtGui import (
+    QAction,
+    QColor,
+    QKeySequence,
+    QPixmap,
+    QTextBlockFormat,
+    QTextCursor,
+    QTextOption,
+)
 from PySide6.QtWidgets import (
     QCheckBox,
     QFrame,
@@ -19,6 +27,8 @@ from PySide6.QtWidgets import (
 
 from gliomap.app.palette import Color
 from gliomap.app.state.model import ViewerState
+
+_PARAGRAPH_GAP = 4
 
 
 def label(text: str = "", role: str = "") -> QLabel:
@@ -65,6 +75,10 @@ class Paragraphs(QTextEdit):
         """Hides itself where there are none."""
         text = "\n".join(lines)
         self.setPlainText(text)
+        everything, spaced = QTextCursor(self.document()), QTextBlockFormat()
+        spaced.setTopMargin(_PARAGRAPH_GAP)
+        everything.select(QTextCursor.SelectionType.Document)
+        everything.mergeBlockFormat(spaced)
         self.setVisible(bool(text))
 
     def _fit(self, size: QSizeF) -> None:

@@ -44,10 +44,10 @@ def gray_box(pixels, *levels):
     return box_of(np.logical_or.reduce([abs(red - level) < 2 for level in levels]))
 
 
-def turn_wheel(view, angle, modifier=Modifier.NoModifier):
+def turn_wheel(widget, angle, modifier=Modifier.NoModifier):
     at, phase = QPointF(50, 50), Qt.ScrollPhase.NoScrollPhase
     event = QWheelEvent(at, at, QPoint(), QPoint(0, angle), Button.NoButton, modifier, phase, False)
-    QApplication.sendEvent(view.viewport(), event)
+    QApplication.sendEvent(widget, event)
 
 
 def drag(viewer, button, by):
@@ -125,10 +125,10 @@ def test_the_crosshair_is_drawn_through_the_cursor(opened):
 def test_wheel_keys_and_slider_change_slices(opened, qtbot):
     opened.state.cursor = (10, 10, 10)
     view = opened.window.panes.views[Plane.CORONAL]
-    turn_wheel(view, 240)
+    turn_wheel(view.viewport(), 240)
     assert opened.state.cursor == (10, 12, 10)
     for _ in range(3):
-        turn_wheel(view, -40)
+        turn_wheel(view.viewport(), -40)
     assert opened.state.cursor == (10, 11, 10)
     qtbot.keyClick(view, Qt.Key.Key_PageUp)
     qtbot.keyClick(view, Qt.Key.Key_Down)
@@ -143,7 +143,7 @@ def test_zoom_holds_the_cursor_still_and_reset_undoes_it_and_a_pan(opened):
     look_at_lesion(opened)
     view = opened.window.panes.views[Plane.AXIAL]
     before, cursor = gray_box(opened.pixels(Plane.AXIAL), 192), view.cursor_on_screen()
-    turn_wheel(view, 120, Modifier.ControlModifier)
+    turn_wheel(view.viewport(), 120, Modifier.ControlModifier)
     drag(opened, Button.MiddleButton, (-30, 20))
     pivot = np.tile(cursor.toTuple(), 2)
     expected = pivot + 1.2 * (before - pivot) + (-30, 20, -30, 20)
@@ -182,3 +182,10 @@ def test_a_double_click_maximizes_a_view_and_m_restores_it(opened, qtbot):
     assert not views[Plane.AXIAL].isVisible()
     opened.press("M")
     assert all(view.isVisible() for view in views.values())
+
+
+def test_the_wheel_beside_the_views_changes_no_setting(opened):
+    panel = opened.window.method_panel
+    for field in (panel.methods, *panel.fields.values()):
+        turn_wheel(field, 120)
+    assert (panel.method, panel.settings) == ("fake", {"threshold": 600, "mood": "calm"})
