@@ -1,0 +1,1 @@
+"""General clustering of (n, d) arrays. Knows nothing of MRI."""

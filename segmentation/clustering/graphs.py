@@ -1,0 +1,38 @@
+"""Graphs on the prototypes, as dense symmetric matrices."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gliomap.core.progress import Progress
+from gliomap.core.volume import Array
+
+
+def conn_matrix(first: Array, second: Array, count: int) -> NDArray[np.intp]:
+    """CONN(i, j): how many points have i and j as their two nearest prototypes, in any order."""
+    cadj = np.bincount(first * count + second, minlength=count**2).reshape(count, count)
+    return cadj + cadj.T
+
+
+def knn_graph(distances: Array, neighbors: int, *, mutual: bool) -> NDArray[np.bool_]:
+    """Links two nodes if either is among the other's nearest or, with `mutual`, if both are."""
+    others = np.where(np.eye(len(distances), dtype=bool), np.inf, distances)
+    closest = others.argsort(axis=1, kind="stable")[:, : min(neighbors, len(others) - 1)]
+    links = np.zeros(others.shape, bool)
+    np.put_along_axis(links, closest, True, axis=1)
+    return links & links.T if mutual else links | links.T
+
+
+def shortest_paths(links: Array, lengths: Array, progress: Progress) -> NDArray[np.float32]:
+    """Geodesic distances along `links`; infinite between pieces of the graph.
+
+    Floyd-Warshall, one array operation a node: at these sizes it takes less time than importing
+    SciPy's graph module, and it can be cancelled and leaves the GIL to the window.
+    """
+    paths = np.where(links, lengths, np.inf).astype(np.float32)
+    np.fill_diagonal(paths, 0)
+    detour = np.empty_like(paths)
+    for from_node in paths:
+        progress.check()
+        np.add(from_node[:, None], from_node, out=detour)
+        np.minimum(paths, detour, out=paths)
+    return paths
