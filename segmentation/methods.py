@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gliomap.core.errors import InputError
+from gliomap.segmentation.clustering.options import QUANTIZER_NAMES, SIMILARITIES
 
 Value = str | int
 
@@ -63,7 +64,7 @@ class Method:
 
 
 _SEED = Parameter("seed", "Seed", "fixes the random choices", 0)
-_CLUSTERS = Parameter("clusters", "Clusters", "tissue clusters in the brain", 24, limits=(8, 64))
+_CLUSTERS = Parameter("clusters", "Clusters", "tissue clusters in the brain", 32, limits=(8, 64))
 
 DEFAULT_METHOD = "asc"
 METHODS = {
@@ -79,22 +80,14 @@ METHODS = {
                     "Similarity",
                     "how alike two prototypes are",
                     "geo-hybrid",
-                    (
-                        "euclidean",
-                        "conn",
-                        "hybrid",
-                        "geo-knn",
-                        "geo-adj",
-                        "geo-conn",
-                        "geo-hybrid",
-                    ),
+                    SIMILARITIES,
                 ),
                 Parameter(
                     "quantizer",
                     "Prototypes by",
                     "how the prototypes are found",
                     "kmeans++",
-                    ("kmeans++", "neural-gas", "selective-sampling"),
+                    QUANTIZER_NAMES,
                 ),
                 Parameter(
                     "prototypes", "Prototypes", "number of prototypes", 300, limits=(100, 1000)

@@ -7,6 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gliomap.core.labels import LabelMap
+from gliomap.segmentation.clustering.cluster import Clustering
+from gliomap.segmentation.preparation.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class BrainClustering:
+    """The clustering behind a result. Its points are the voxels of `brain`, on the working grid."""
+
+    grid: Grid
+    brain: NDArray[np.bool_]
+    clustering: Clustering
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +26,7 @@ class Segmentation:
 
     `confidence` is, for each voxel, the chance in percent (0 to 100) that it is tumor.
     `check_reasons` say why a person should check this result; there are none for most.
-    `notes` say what could not be told, or that nothing was found.
+    `notes` say what could not be told.
     `provenance` holds the method's name and all of its parameters, as JSON values.
     """
 
@@ -24,6 +35,7 @@ class Segmentation:
     check_reasons: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     provenance: Mapping[str, str | int | float] = field(default_factory=dict)
+    clustering: BrainClustering | None = None
 
     @property
     def needs_check(self) -> bool:

@@ -1,0 +1,1 @@
+"""Brain mask, working grid, bias field and normalization."""

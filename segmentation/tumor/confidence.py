@@ -1,0 +1,38 @@
+"""Each voxel's chance of being tumor, in percent."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gliomap.core.volume import Array
+from gliomap.segmentation.masks import box_around
+from gliomap.segmentation.preparation.filters import blur
+from gliomap.segmentation.preparation.grid import SPACING
+from gliomap.segmentation.preparation.prepare import Prepared
+from gliomap.segmentation.tumor.extent import Extent
+
+_DEPTH_PERCENT = 45
+_REJECTED_PERCENT = 30
+
+
+def rejected_confidence(scan: Prepared, rejected: Array) -> NDArray[np.uint8]:
+    """A volume on the scan's grid that shows, faintly, the candidates too weak to be lesions."""
+    volume = scan.grid.blank()
+    if rejected.any():
+        box = box_around(rejected, 3)
+        percent = (2 * blur(rejected[box], 2, SPACING)).clip(max=1) * _REJECTED_PERCENT
+        scan.grid.window(volume, box)[...] = scan.grid.refine(percent, box)
+    return volume
+
+
+def add_tumor_confidence(
+    volume: NDArray[np.uint8], scan: Prepared, extent: Extent, margin: Array, tumor: Array
+) -> None:
+    """Above 50 exactly in the `tumor`; surer with a clear margin, and far from the boundary."""
+    percent = scan.grid.refine(extent.depth(scan) * _DEPTH_PERCENT, extent.box)
+    percent += (margin + 0.5) * (100 - _DEPTH_PERCENT)
+    whole_percent = percent.astype(np.uint8)
+    window = scan.grid.window(volume, extent.box)
+    window[...] = np.where(
+        tumor, whole_percent.clip(51, 99), np.maximum(window, whole_percent.clip(max=49))
+    )
+    window *= scan.fine_brain[scan.grid.fine_box(extent.box)]

@@ -1,0 +1,92 @@
+"""Enhancing tumor, found by a second clustering inside the whole tumor."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gliomap.core.case import Modality
+from gliomap.core.volume import Array
+from gliomap.segmentation.clustering.cluster import Clustering
+from gliomap.segmentation.clustering.kmeans import group_means
+from gliomap.segmentation.masks import component_sums, components, near
+from gliomap.segmentation.parallel import in_threads
+from gliomap.segmentation.preparation.filters import blur
+from gliomap.segmentation.preparation.grid import SPACING, VOXEL_ML
+from gliomap.segmentation.preparation.prepare import Prepared
+from gliomap.segmentation.tumor.classifier import evenly
+from gliomap.segmentation.tumor.enclosure import enclosure
+from gliomap.segmentation.tumor.extent import Extent
+
+_SAMPLES = 12_000
+_NOISE_BLUR_MM = 0.6
+_T1_SHARE = 0.25
+_LEAST_BRIGHTNESS = 0.1
+_STRONG_UPTAKE = 0.3
+_FAINT_UPTAKE = 0.1
+_STRONG_SHARE = 0.4
+_EDGE_LEVEL = 0.47
+_DENSE = 0.3
+_SHARE_OF_LARGEST = 0.05
+_LEAST_ML = 0.25
+
+
+def find_enhancement(
+    scan: Prepared, extent: Extent, whole: Array, cluster: Callable[[Array], Clustering]
+) -> Array:
+    """The enhancing voxels in the extent's fine box. `cluster` groups (n, d) points."""
+    box, grid = extent.box, scan.grid
+    brightness, uptake = _contrast(scan, extent)
+    depth = extent.depth(scan)
+    fine_depth = grid.refine(depth, box)
+    sample = evenly(np.flatnonzero(whole & (fine_depth > 0.6)), _SAMPLES)
+    if not len(sample):
+        return np.zeros_like(whole)
+    points = np.stack([brightness.ravel()[sample], uptake.ravel()[sample]], axis=1)
+    # What is left of the bias fields can lift the uptake of a whole tumor.
+    strong = _STRONG_UPTAKE + max(float(np.quantile(points[:, 1], 0.25)), 0)
+    clusters = cluster(points).labels
+    means = group_means(points, clusters, clusters.max() + 1)[0]
+    named = ((means[:, 0] > _LEAST_BRIGHTNESS) & (means[:, 1] > strong))[clusters]
+    if not named.any():
+        return np.zeros_like(whole)
+
+    bright = (brightness > _edge(points[:, 0], named)) & (uptake > _FAINT_UPTAKE)
+    bright &= whole | (fine_depth > 0.5)
+    # The dura enhances too.
+    beneath_surface = scan.interior[box] > 0.8
+    shares = [grid.coarsen(m, box) * beneath_surface for m in (bright, bright & (uptake > strong))]
+    enhancing: Array = bright & (grid.refine(_masses(shares[0], shares[1], depth), box) > 0.5)
+    return enhancing
+
+
+def _contrast(scan: Prepared, extent: Extent) -> tuple[Array, Array]:
+    """How bright each fine voxel is after contrast, and how much of that it has taken up."""
+
+    def smooth(modality: Modality) -> Array:
+        return blur(scan.fine(modality, extent.box), _NOISE_BLUR_MM, scan.grid.frame.spacing)
+
+    if Modality.T1 not in scan.channels:
+        t1c = smooth(Modality.T1C)
+        return t1c, t1c + np.float32(0.1)  # tumor is a little dark before contrast
+    t1c, t1 = in_threads(smooth, (Modality.T1C, Modality.T1))
+    # Blood is bright before contrast too. Dark tissue is a little less dark in T1c without uptake.
+    return t1c - _T1_SHARE * t1, t1c - np.maximum(t1, 0.8 * t1)
+
+
+def _edge(brightness: Array, enhancing: Array) -> float:
+    """About halfway from the rest of the tumor to the enhancing tissue."""
+    for _ in range(2):
+        low = 0 if enhancing.all() else np.median(brightness[~enhancing])
+        edge = float(low + _EDGE_LEVEL * (np.median(brightness[enhancing]) - low))
+        enhancing = (brightness > edge) | (brightness == brightness.max())
+    return edge
+
+
+def _masses(bright: Array, strong: Array, depth: Array) -> Array:
+    """Where enhancement is dense, strong and deep in the tumor, unlike vessels and shading."""
+    pieces = components(blur(bright, 2, SPACING) > _DENSE)
+    deep_ml = component_sums(pieces, bright * (2 * depth - 1)) * VOXEL_ML
+    deep_ml *= component_sums(pieces, strong) > _STRONG_SHARE * component_sums(pieces, bright)
+    dense = (deep_ml > max(_LEAST_ML, _SHARE_OF_LARGEST * deep_ml.max()))[pieces]
+    masses: Array = near(dense) | (enclosure((2 * bright).clip(max=1) * dense) > 0.6)
+    return masses

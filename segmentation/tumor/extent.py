@@ -1,0 +1,109 @@
+"""The whole tumor on the working grid, learned from the lesions and the healthy tissue around."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gliomap.core.progress import Progress
+from gliomap.core.volume import Array, Box
+from gliomap.segmentation.masks import box_around, filled, near, scatter, touching
+from gliomap.segmentation.preparation.filters import blur, local_mean
+from gliomap.segmentation.preparation.grid import SPACING
+from gliomap.segmentation.preparation.prepare import Prepared
+from gliomap.segmentation.tumor.classifier import evenly, fit_log_odds, quadratic_terms, sigmoid
+from gliomap.segmentation.tumor.enclosure import enclosure
+from gliomap.segmentation.tumor.features import compress
+
+_REACH_VOXELS = 8
+_NOISE_BLUR_MM = 0.6
+_NEARNESS_MM = 4.0
+_CLEAR_OF_TUMOR = 0.1
+_NEARNESS_LOG_ODDS = 2.0
+_SAMPLES = 3000
+_NEARBY_WEIGHT = 3
+_DISTANT_WEIGHT = 4
+_SMOOTHING_MM = 1.3
+_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The tumor and each voxel's chance of being tumor, in a box of the working grid."""
+
+    box: Box
+    tumor: Array
+    chance: Array
+
+    @classmethod
+    def around(cls, tumor: Array) -> "Extent":
+        box = box_around(tumor, _REACH_VOXELS)
+        solid = filled(tumor[box])
+        return cls(box, solid, blur(solid, _SMOOTHING_MM, SPACING))
+
+    def depth(self, scan: Prepared) -> Array:
+        """The tumor's share of the brain around each voxel: 0.5 at its boundary, 1 deep inside."""
+        return local_mean(self.tumor, scan.brain[self.box], 3, SPACING, 0)
+
+    def tightened(self) -> "Extent":
+        inner = box_around(self.tumor, 3)
+        box = tuple(
+            slice(outer.start + side.start, outer.start + side.stop)
+            for outer, side in zip(self.box, inner, strict=True)
+        )
+        return Extent(box, self.tumor[inner], self.chance[inner])
+
+
+def relabel(scan: Prepared, start: Extent, seeds: Array, progress: Progress) -> Extent:
+    """Relabel the tumor's neighborhood by what sets this tumor apart from this brain."""
+    box, tumor, chance = start.box, start.tumor, start.chance
+    brain = scan.brain[box]
+    # Healthy look-alikes, such as bright cortex, may not occur near the tumor: sample the rest too.
+    elsewhere = scan.interior > 0.7
+    elsewhere[box] = False
+    distant = evenly(np.flatnonzero(elsewhere), _SAMPLES)
+    rows = []
+    for modality, channel in scan.channels.items():
+        smooth = blur(channel, _NOISE_BLUR_MM, SPACING)
+        rows.append(
+            np.concatenate([smooth[box][brain], smooth.ravel()[distant]]) / scan.spread[modality]
+        )
+    vectors = compress(np.stack(rows))
+    in_box = np.count_nonzero(brain)
+    vectors -= vectors[:, :in_box][:, tumor[brain]].mean(axis=1, keepdims=True) / 2
+    terms = quadratic_terms(vectors)
+
+    for _ in range(_ROUNDS):
+        progress.check()
+        nearness = blur(tumor, _NEARNESS_MM, SPACING)[brain]
+        groups = (
+            evenly(np.flatnonzero(tumor[brain]), _SAMPLES),
+            evenly(np.flatnonzero(~tumor[brain] & (nearness < _CLEAR_OF_TUMOR)), _SAMPLES),
+            in_box + np.arange(len(distant)),
+        )
+        group = np.repeat(np.arange(3), [len(members) for members in groups])
+        weights = np.array([1, _NEARBY_WEIGHT, _DISTANT_WEIGHT])[group]
+        coefficients = fit_log_odds(terms[:, np.concatenate(groups)], group == 0, weights)
+        log_odds = coefficients @ terms[:, :in_box] + _NEARNESS_LOG_ODDS * (nearness - 0.4)
+        learned = local_mean(scatter(sigmoid(log_odds), brain), brain, _SMOOTHING_MM, SPACING, 0)
+        found = touching(brain & (learned > 0.5), seeds[box])
+        if not found.any():
+            break
+        tumor, chance = filled(found), learned
+    return Extent(box, tumor, chance)
+
+
+def with_ring(scan: Prepared, extent: Extent, ring: Array) -> Extent:
+    """Add an enhancing ring that touches the tumor, and its content: FLAIR may show neither."""
+    box, tumor = extent.box, extent.tumor
+    wall = ring[box] & (blur(ring[box], 2, SPACING) > 0.25)
+    wall &= touching(wall | tumor, tumor)
+    if not wall.any():
+        return extent
+    around = box_around(wall, 3)
+    wall = wall[around]
+    surrounded = enclosure((2 * blur(wall, 1, SPACING)).clip(max=1))
+    closed = wall | (blur(surrounded, 1.5, SPACING) > 0.7)
+    mass = np.zeros_like(tumor)
+    mass[around] = closed & near(blur(closed, 2.5, SPACING) > 0.5)
+    mass &= scan.brain[box]
+    return Extent(box, filled(tumor | mass), np.maximum(extent.chance, blur(mass, 1, SPACING)))

@@ -1,0 +1,116 @@
+"""Naming clusters as tumor, and picking the lesions that they form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gliomap.core.case import Modality
+from gliomap.core.volume import Array
+from gliomap.segmentation.clustering.cluster import Clustering
+from gliomap.segmentation.masks import component_sums, components, near, scatter, touching
+from gliomap.segmentation.preparation.filters import blur
+from gliomap.segmentation.preparation.grid import SPACING, VOXEL_ML
+from gliomap.segmentation.preparation.prepare import Prepared
+from gliomap.segmentation.tumor.features import Features
+
+_LEAST_FLAIR_SPREADS = 1.9
+_LEAST_T2_SPREADS = 1.0
+_SHARE_OF_BRIGHTEST = 0.4
+_SMALL_CLUSTER_ML = 0.8
+_LEAST_UPTAKE = 0.3
+_LEAST_UPTAKE_SPREADS = 2.2
+_RING_BRIGHTNESS = 2.0  # what an enhancing voxel counts as evidence, whatever its FLAIR
+_THICKNESS_BLUR_MM = 2.5
+_THICK = 0.6  # a sheet reaches this from about 4 mm, and a tube from about 7 mm
+_LEAST_EVIDENCE = 10.0
+_SHARE_OF_STRONGEST = 0.02
+_VICINITY_MM = 5.0
+_LOCAL_SHARE = 0.65
+
+
+@dataclass(frozen=True)
+class Lesions:
+    """Masks on the working grid.
+
+    `named` voxels belong to tumor clusters, and `ring` voxels to enhancing prototypes. Where they
+    are thick they form candidates, which become `seeds` or are `rejected` by their evidence: volume
+    in milliliters times brightness in spreads.
+    """
+
+    named: Array
+    ring: Array
+    seeds: Array
+    rejected: Array
+    evidence: float
+    rejected_evidence: float
+
+
+def find_lesions(scan: Prepared, features: Features, clustering: Clustering) -> Lesions:
+    ring = _enhancing_voxels(scan, features, clustering.point_prototypes)
+    named = ring | scatter(_in_tumor_cluster(features, clustering.labels), scan.brain)
+    # Cortex, the ventricles' lining and remnants of the meninges are bright too, but thin.
+    depth = (4 * scan.interior - 3).clip(min=0)
+    density = blur(named & (depth > 0), _THICKNESS_BLUR_MM, SPACING)
+    candidates = components(density > _THICK)
+    brightness = scatter(np.sqrt(features.broad.clip(0) * features.water.clip(0, 8)), scan.brain)
+    worth = np.maximum(brightness, np.float32(_RING_BRIGHTNESS) * ring) * density * depth**2
+    evidence = component_sums(candidates, worth) * VOXEL_ML
+    accepted = evidence > max(_LEAST_EVIDENCE, _SHARE_OF_STRONGEST * evidence.max())
+    thick = accepted[candidates]
+    return Lesions(
+        named,
+        ring,
+        seeds=named & near(thick),
+        rejected=(candidates > 0) & ~thick,
+        evidence=float(evidence.max()),
+        rejected_evidence=float(evidence[~accepted].max()),
+    )
+
+
+def add_local_tissue(
+    scan: Prepared, features: Features, clustering: Clustering, seeds: Array
+) -> Array:
+    """Add the tissue of prototypes that occur beside the lesions and hardly anywhere else.
+
+    Healthy tissue is found all over the brain. So this takes in faint edema and dark cores, which
+    brightness alone cannot name.
+    """
+    owners = clustering.point_prototypes
+    nearby = near(seeds, _VICINITY_MM)[scan.brain]
+    local = (_means(nearby, owners) > _LOCAL_SHARE) & (_means(features.water, owners) > 0.5)
+    tissue = scatter(local[owners], scan.brain)
+    # The partial-volume rim is local too, so new tissue must be thick without it.
+    rim = near(seeds, 1.5)
+    thick = near(blur(tissue & ~rim, 2, SPACING) > 0.5)
+    grown: Array = seeds | (tissue & touching((tissue & thick) | rim, seeds))
+    return grown
+
+
+def _in_tumor_cluster(features: Features, clusters: Array) -> Array:
+    """For each voxel, whether its cluster is broadly bright in FLAIR and bright in T2."""
+    flair = _means(features.smoothed[Modality.FLAIR], clusters)
+    brightness = np.minimum(flair, _means(features.broad, clusters))
+    brightness *= _means(features.water, clusters) > _LEAST_T2_SPREADS
+    sizable = np.bincount(clusters) * VOXEL_ML > _SMALL_CLUSTER_ML
+    brightest = brightness[sizable].max(initial=0)
+    tumor: Array = brightness > max(_LEAST_FLAIR_SPREADS, _SHARE_OF_BRIGHTEST * brightest)
+    return tumor[clusters]
+
+
+def _enhancing_voxels(scan: Prepared, features: Features, owners: Array) -> Array:
+    """Those whose prototype takes up contrast and, unlike flowing blood, is not dark in FLAIR."""
+    if Modality.T1C not in features.smoothed:
+        return np.zeros_like(scan.brain)
+    spread = scan.spread[Modality.T1C]
+    uptake = _means(features.smoothed[Modality.T1C], owners) * spread
+    if Modality.T1 in features.smoothed:
+        before = _means(features.smoothed[Modality.T1], owners) * scan.spread[Modality.T1]
+        uptake -= before.clip(min=0)
+    enhances = uptake > max(_LEAST_UPTAKE, _LEAST_UPTAKE_SPREADS * spread)
+    enhances &= _means(features.smoothed[Modality.FLAIR], owners) > -1
+    inside: Array = scatter(enhances[owners], scan.brain) & (scan.interior > 0.85)
+    return inside
+
+
+def _means(values: Array, groups: Array) -> Array:
+    return np.bincount(groups, values) / np.bincount(groups)

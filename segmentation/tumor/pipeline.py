@@ -1,0 +1,128 @@
+"""From a scan to tissue labels, around any way of clustering feature vectors."""
+
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from gliomap.core.case import Modality, Scan
+from gliomap.core.labels import LabelMap
+from gliomap.core.progress import Progress
+from gliomap.core.tissues import Region, Tissue
+from gliomap.core.volume import Array
+from gliomap.segmentation.clustering.cluster import Clustering
+from gliomap.segmentation.parallel import single_threaded_blas
+from gliomap.segmentation.preparation.prepare import Prepared, prepare
+from gliomap.segmentation.result import BrainClustering, Segmentation
+from gliomap.segmentation.tumor import doubts
+from gliomap.segmentation.tumor.confidence import add_tumor_confidence, rejected_confidence
+from gliomap.segmentation.tumor.enhancement import find_enhancement
+from gliomap.segmentation.tumor.extent import Extent, relabel, with_ring
+from gliomap.segmentation.tumor.features import Features
+from gliomap.segmentation.tumor.lesions import add_local_tissue, find_lesions
+from gliomap.segmentation.tumor.outline import boundary_margin
+from gliomap.segmentation.tumor.tumor_core import enclosed_core, solid_core
+
+TUMOR_CLUSTERS = 10
+
+# A speck of enhancement may be the whole core of a small tumor, but not of a large one.
+_SMALL_TUMOR_ML = 25
+_LEAST_CORE_SHARE = 0.06
+
+
+class Stage(StrEnum):
+    """The stages that an ablation can leave out."""
+
+    BIAS_FIELD = "bias field removal"
+    PROTOTYPE_DENSITY = "denser prototypes in bright tissue"
+    LOCAL_TISSUE = "local prototypes"
+    RELABELING = "relabeling"
+    DARK_RING = "rings beyond the FLAIR lesion"
+    FINE_BOUNDARY = "fine boundary"
+    RING_CLOSING = "ring closing"
+    SOLID_CORE = "non-enhancing core"
+
+
+@dataclass(frozen=True)
+class Clusterers:
+    """`brain` takes all voxels' vectors and their weights, `tumor` a sample of the tumor's."""
+
+    brain: Callable[[Array, Array | None], Clustering]
+    tumor: Callable[[Array], Clustering]
+
+
+@single_threaded_blas()
+def find_tumor(
+    scan: Scan, clusterers: Clusterers, progress: Progress, without: Set[Stage] = frozenset()
+) -> Segmentation:
+    progress.stage("Preparing the images", 0.0)
+    prepared = prepare(scan, progress, flatten=Stage.BIAS_FIELD not in without)
+    grid = prepared.grid
+
+    progress.stage("Clustering the brain", 0.25)
+    features = Features.of(prepared)
+    density = None if Stage.PROTOTYPE_DENSITY in without else features.prototype_density()
+    clustering = clusterers.brain(features.vectors(), density)
+
+    progress.stage("Finding the tumor", 0.55)
+    lesions = find_lesions(prepared, features, clustering)
+    tissues, confidence = grid.blank(), rejected_confidence(prepared, lesions.rejected)
+    reasons = list(doubts.doubts_about_scan(scan))
+    if lesions.seeds.any():
+        tumor = lesions.seeds
+        if Stage.LOCAL_TISSUE not in without:
+            tumor = add_local_tissue(prepared, features, clustering, tumor)
+        extent = Extent.around(tumor)
+        if Stage.RELABELING not in without:
+            extent = relabel(prepared, extent, lesions.seeds, progress)
+        if Stage.DARK_RING not in without:
+            extent = with_ring(prepared, extent, lesions.ring)
+        extent = extent.tightened()
+        reasons += doubts.doubts_about_outline(prepared, lesions, extent)
+
+        progress.stage("Drawing the boundary", 0.7)
+        margin = boundary_margin(prepared, extent, redraw=Stage.FINE_BOUNDARY not in without)
+        whole = (margin > 0) & prepared.fine_brain[grid.fine_box(extent.box)]
+
+        progress.stage("Finding the core", 0.8)
+        named = _name_tissues(prepared, extent, whole, clusterers, progress, without)
+        grid.window(tissues, extent.box)[...] = named
+        add_tumor_confidence(confidence, prepared, extent, margin, named > 0)
+    if not tissues.any():
+        reasons.insert(0, doubts.NOTHING_FOUND)
+
+    regions = Region if Modality.T1C in scan.images else (Region.WHOLE,)
+    return Segmentation(
+        LabelMap(tissues, scan.geometry, frozenset(regions)),
+        confidence,
+        check_reasons=tuple(reasons),
+        notes=doubts.notes_on_sequences(scan),
+        clustering=BrainClustering(grid, prepared.brain, clustering),
+    )
+
+
+def _name_tissues(
+    scan: Prepared,
+    extent: Extent,
+    whole: Array,
+    clusterers: Clusterers,
+    progress: Progress,
+    without: Set[Stage],
+) -> Array:
+    tissues: Array = whole * np.uint8(Tissue.EDEMA)
+    if Modality.T1C not in scan.channels:
+        return tissues
+    core = enhancing = find_enhancement(scan, extent, whole, clusterers.tumor)
+    progress.check()
+    if enhancing.any() and Stage.RING_CLOSING not in without:
+        core = enclosed_core(scan, extent, enhancing)
+    progress.check()
+    voxel_ml = scan.grid.frame.geometry.voxel_volume / 1000
+    core_ml, whole_ml = (np.count_nonzero(mask) * voxel_ml for mask in (core, whole))
+    too_small = core_ml <= _LEAST_CORE_SHARE * max(whole_ml - _SMALL_TUMOR_ML, 0)
+    if too_small and Stage.SOLID_CORE not in without:
+        tissues[whole & solid_core(scan, extent)] = Tissue.NON_ENHANCING
+    tissues[core] = Tissue.NECROSIS
+    tissues[core & enhancing] = Tissue.ENHANCING
+    return tissues
