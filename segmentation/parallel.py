@@ -21,6 +21,11 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         return list(pool.map(work, items))
 
 
+def together(*jobs: Callable[[], Result]) -> list[Result]:
+    """The results of independent jobs; put the longest first."""
+    return in_threads(lambda job: job(), jobs)
+
+
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """BLAS's own threads spin against ours, and would tie results to the number of cores."""

@@ -16,7 +16,8 @@ _PENALTY_BY_DEGREE = np.array([0, 0.1, 1, 3])
 _STIFFNESS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.001)
 _LATTICE = (slice(None, None, 2),) * 3
 _LESION_BLUR_MM = 5.0
-_LESION_SPREADS = 1.6
+_SHARE_OF_BRIGHTEST = 0.25
+_LESION_SPREADS = 1.5
 _OUTLIER_MEDIANS = 3.6  # of the squared Mahalanobis distance
 _LEAST_SPREAD = 0.02
 
@@ -66,7 +67,9 @@ def fit_healthy_levels(
 
 def _away_from_lesions(brightness: Array, sampled: Array) -> Array:
     volume = np.zeros(sampled.shape, np.float32)
-    volume[sampled] = brightness.clip(0, 4)
-    broad = local_mean(volume, sampled, _LESION_BLUR_MM, 2 * SPACING, 0) > _LESION_SPREADS
-    healthy: Array = blur(broad, _LESION_BLUR_MM, 2 * SPACING)[sampled] < 0.1
+    volume[sampled] = brightness.clip(0, 8)
+    broad = local_mean(volume, sampled, _LESION_BLUR_MM, 2 * SPACING, 0)
+    # Beside a bright tumor, moderately bright cortex is healthy and must stay in the fit.
+    lesion = broad > max(_LESION_SPREADS, _SHARE_OF_BRIGHTEST * broad[sampled].max())
+    healthy: Array = blur(lesion, _LESION_BLUR_MM, 2 * SPACING)[sampled] < 0.1
     return healthy if healthy.mean() > 0.25 else np.ones_like(healthy)

@@ -70,6 +70,9 @@ class Prepared:
     _images: Mapping[Modality, _Image]
     _levels: Mapping[Modality, Array]
 
+    def in_spreads(self, modality: Modality) -> Array:
+        return self.channels[modality] / self.spread[modality]
+
     def fine(self, modality: Modality, coarse_box: Box) -> Array:
         """A channel on the scan's own voxels, in a box of the working grid."""
         box = self.grid.fine_box(coarse_box)

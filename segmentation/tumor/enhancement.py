@@ -21,13 +21,16 @@ _SAMPLES = 12_000
 _NOISE_BLUR_MM = 0.6
 _T1_SHARE = 0.25
 _LEAST_BRIGHTNESS = 0.1
-_STRONG_UPTAKE = 0.3
+_STRONG_UPTAKE = 0.25
 _FAINT_UPTAKE = 0.1
 _STRONG_SHARE = 0.4
-_EDGE_LEVEL = 0.47
+_EDGE_LEVEL = 0.4
+_USUAL_SPREAD = 0.09
+_DEEP = 0.75
+_SPECK_SHARE = 0.02
 _DENSE = 0.3
 _SHARE_OF_LARGEST = 0.05
-_LEAST_ML = 0.25
+_LEAST_ML = 0.15
 
 
 def find_enhancement(
@@ -50,7 +53,8 @@ def find_enhancement(
     if not named.any():
         return np.zeros_like(whole)
 
-    bright = (brightness > _edge(points[:, 0], named)) & (uptake > _FAINT_UPTAKE)
+    edge = _edge(points[:, 0], named, scan.spread[Modality.T1C])
+    bright = (brightness > edge) & (uptake > _FAINT_UPTAKE)
     bright &= whole | (fine_depth > 0.5)
     # The dura enhances too.
     beneath_surface = scan.interior[box] > 0.8
@@ -73,20 +77,22 @@ def _contrast(scan: Prepared, extent: Extent) -> tuple[Array, Array]:
     return t1c - _T1_SHARE * t1, t1c - np.maximum(t1, 0.8 * t1)
 
 
-def _edge(brightness: Array, enhancing: Array) -> float:
-    """About halfway from the rest of the tumor to the enhancing tissue."""
-    for _ in range(2):
-        low = 0 if enhancing.all() else np.median(brightness[~enhancing])
-        edge = float(low + _EDGE_LEVEL * (np.median(brightness[enhancing]) - low))
-        enhancing = (brightness > edge) | (brightness == brightness.max())
-    return edge
+def _edge(brightness: Array, enhancing: Array, spread: float) -> float:
+    """Partway from the rest of the tumor to the enhancing clusters; higher in a noisier image."""
+    low = 0 if enhancing.all() else np.median(brightness[~enhancing])
+    partway = low + _EDGE_LEVEL * (brightness[enhancing].mean() - low)
+    return float(partway + 1.5 * (spread - _USUAL_SPREAD))
 
 
 def _masses(bright: Array, strong: Array, depth: Array) -> Array:
     """Where enhancement is dense, strong and deep in the tumor, unlike vessels and shading."""
     pieces = components(blur(bright, 2, SPACING) > _DENSE)
-    deep_ml = component_sums(pieces, bright * (2 * depth - 1)) * VOXEL_ML
-    deep_ml *= component_sums(pieces, strong) > _STRONG_SHARE * component_sums(pieces, bright)
+    size = component_sums(pieces, bright)
+    inner = component_sums(pieces, bright * depth)
+    plausible = component_sums(pieces, strong) > _STRONG_SHARE * size
+    # A speck at the edge of a large tumor is a vessel or the choroid plexus.
+    plausible &= (inner > _DEEP * size) | (size > _SPECK_SHARE * depth.sum())
+    deep_ml = (2 * inner - size) * VOXEL_ML * plausible
     dense = (deep_ml > max(_LEAST_ML, _SHARE_OF_LARGEST * deep_ml.max()))[pieces]
     masses: Array = near(dense) | (enclosure((2 * bright).clip(max=1) * dense) > 0.6)
     return masses

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from gliomap.core.case import Modality
 from gliomap.core.volume import Array
-from gliomap.segmentation.parallel import in_threads
+from gliomap.segmentation.parallel import together
 from gliomap.segmentation.preparation.filters import blur, local_mean
 from gliomap.segmentation.preparation.grid import SPACING
 from gliomap.segmentation.preparation.prepare import Prepared
+from gliomap.segmentation.preparation.symmetry import mirror_indices
 
 _NOISE_BLUR_MM = 1.3
 _BROAD_BLUR_MM = 3.5  # wider than the cortex is thick
 _IMPORTANCE = {Modality.FLAIR: 1.5, Modality.T2: 1.0, Modality.T1C: 1.0, Modality.T1: 0.7}
+_MIRROR_SPREADS = 2  # the most that the opposite side takes away, so tumor on both sides stays
 _BRIGHT_DENSITY = 8
 
 
@@ -22,21 +25,38 @@ _BRIGHT_DENSITY = 8
 class Features:
     """One value a brain voxel, in spreads of healthy tissue above its level.
 
-    `broad` is FLAIR averaged over a neighborhood, high only where brightness is thick.
+    `broad` is FLAIR averaged over a neighborhood, high only where brightness is thick. `one_sided`
+    is the like of it where T2 is bright too, less its value in the opposite hemisphere.
     """
 
     smoothed: Mapping[Modality, Array]
     broad: Array
+    one_sided: Array
 
     @classmethod
     def of(cls, scan: Prepared) -> "Features":
-        def smooth(modality: Modality) -> Array:
-            blurred = blur(scan.channels[modality], _NOISE_BLUR_MM, SPACING)
-            return blurred[scan.brain] / scan.spread[modality]
+        brain = scan.brain
+        water = Modality.T2 if Modality.T2 in scan.channels else Modality.FLAIR
 
-        flair = (scan.channels[Modality.FLAIR] / scan.spread[Modality.FLAIR]).clip(-1, 8)
-        broad = local_mean(flair, scan.brain, _BROAD_BLUR_MM, SPACING, 0)[scan.brain]
-        return cls(dict(zip(scan.channels, in_threads(smooth, scan.channels), strict=True)), broad)
+        def smooth(modality: Modality) -> Array:
+            return blur(scan.in_spreads(modality), _NOISE_BLUR_MM, SPACING)[brain]
+
+        def broadly(spreads: Array) -> Array:
+            return local_mean(spreads.clip(-1, 8), brain, _BROAD_BLUR_MM, SPACING, 0)
+
+        def find_mirror() -> Array:
+            anatomy = scan.interior + blur(scan.channels[water].clip(-0.5, 0.5), 2.5, SPACING)
+            return mirror_indices(anatomy, brain)
+
+        flair = scan.in_spreads(Modality.FLAIR)
+        mirror, broad, both, *smoothed = together(
+            find_mirror,
+            lambda: broadly(flair)[brain],
+            lambda: broadly(np.minimum(flair, scan.in_spreads(water) + 1)),
+            *(partial(smooth, modality) for modality in scan.channels),
+        )
+        one_sided = both[brain] - both.ravel()[mirror].clip(0, _MIRROR_SPREADS)
+        return cls(dict(zip(scan.channels, smoothed, strict=True)), broad, one_sided)
 
     @property
     def water(self) -> Array:
@@ -45,7 +65,8 @@ class Features:
 
     def vectors(self) -> Array:
         columns = [compress(values) * _IMPORTANCE[m] for m, values in self.smoothed.items()]
-        return np.stack([*columns, compress(self.broad) * _IMPORTANCE[Modality.FLAIR]], axis=1)
+        columns.append(compress(self.one_sided) * _IMPORTANCE[Modality.FLAIR])
+        return np.stack(columns, axis=1)
 
     def prototype_density(self) -> Array:
         """Tumor is rare, so bright tissue gets more prototypes than its volume would."""

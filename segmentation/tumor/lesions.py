@@ -13,7 +13,7 @@ from gliomap.segmentation.preparation.grid import SPACING, VOXEL_ML
 from gliomap.segmentation.preparation.prepare import Prepared
 from gliomap.segmentation.tumor.features import Features
 
-_LEAST_FLAIR_SPREADS = 1.9
+_LEAST_FLAIR_SPREADS = 1.7
 _LEAST_T2_SPREADS = 1.0
 _SHARE_OF_BRIGHTEST = 0.4
 _SMALL_CLUSTER_ML = 0.8
@@ -21,9 +21,12 @@ _LEAST_UPTAKE = 0.3
 _LEAST_UPTAKE_SPREADS = 2.2
 _RING_BRIGHTNESS = 2.0  # what an enhancing voxel counts as evidence, whatever its FLAIR
 _THICKNESS_BLUR_MM = 2.5
-_THICK = 0.6  # a sheet reaches this from about 4 mm, and a tube from about 7 mm
-_LEAST_EVIDENCE = 10.0
+_THICK = 0.57  # a sheet reaches this from about 4 mm, and a tube from about 7 mm
+_LEAST_EVIDENCE = 8.0
 _SHARE_OF_STRONGEST = 0.02
+_VICINITY = 0.05
+_FOC = 0
+_FS = 1.5
 _VICINITY_MM = 5.0
 _LOCAL_SHARE = 0.65
 
@@ -52,10 +55,14 @@ def find_lesions(scan: Prepared, features: Features, clustering: Clustering) -> 
     depth = (4 * scan.interior - 3).clip(min=0)
     density = blur(named & (depth > 0), _THICKNESS_BLUR_MM, SPACING)
     candidates = components(density > _THICK)
-    brightness = scatter(np.sqrt(features.broad.clip(0) * features.water.clip(0, 8)), scan.brain)
+    # Both FLAIR and T2 must be bright; fluid gains nothing from its very high T2.
+    water = np.minimum(features.water, 1.5 * features.broad).clip(0, 8)
+    brightness = scatter(np.sqrt(features.broad.clip(0) * water), scan.brain)
     worth = np.maximum(brightness, np.float32(_RING_BRIGHTNESS) * ring) * density * depth**2
     evidence = component_sums(candidates, worth) * VOXEL_ML
     accepted = evidence > max(_LEAST_EVIDENCE, _SHARE_OF_STRONGEST * evidence.max())
+    if _FOC and accepted.any():
+        accepted |= component_sums(candidates, worth * ring * (scatter(features.one_sided, scan.brain) > _FS)) * VOXEL_ML > _FOC
     thick = accepted[candidates]
     return Lesions(
         named,
@@ -76,7 +83,7 @@ def add_local_tissue(
     brightness alone cannot name.
     """
     owners = clustering.point_prototypes
-    nearby = near(seeds, _VICINITY_MM)[scan.brain]
+    nearby = blur(seeds, _VICINITY_MM, SPACING)[scan.brain] > _VICINITY
     local = (_means(nearby, owners) > _LOCAL_SHARE) & (_means(features.water, owners) > 0.5)
     tissue = scatter(local[owners], scan.brain)
     # The partial-volume rim is local too, so new tissue must be thick without it.
@@ -87,9 +94,9 @@ def add_local_tissue(
 
 
 def _in_tumor_cluster(features: Features, clusters: Array) -> Array:
-    """For each voxel, whether its cluster is broadly bright in FLAIR and bright in T2."""
+    """For each voxel, whether its cluster is bright in FLAIR and T2, thick and one-sided."""
     flair = _means(features.smoothed[Modality.FLAIR], clusters)
-    brightness = np.minimum(flair, _means(features.broad, clusters))
+    brightness = np.minimum(flair, _means(features.broad + features.one_sided, clusters) / 2)
     brightness *= _means(features.water, clusters) > _LEAST_T2_SPREADS
     sizable = np.bincount(clusters) * VOXEL_ML > _SMALL_CLUSTER_ML
     brightest = brightness[sizable].max(initial=0)
