@@ -57,10 +57,9 @@ def asc(
     """
     options, progress = options or Options(), progress or Progress()
     table = _checked(points, clusters, weights)
-    count = options.prototypes or max(min(len(table) // 10, 500), 5 * clusters)
+    count = options.prototypes or _default_count(table, clusters)
     if count < clusters:
         raise InputError(f"{count} prototypes cannot make {clusters} clusters. Ask for more.")
-    count = min(count, MAX_PROTOTYPES)
     rng = np.random.default_rng(seed)
     with single_threaded_blas():
         found = find_prototypes(table, options.quantizer, count, clusters, rng, progress, weights)
@@ -108,6 +107,12 @@ def _checked(points: ArrayLike, clusters: int, weights: Array | None) -> Array:
     ):
         raise InputError("Give one finite weight a point: none negative, and not all zero.")
     return table
+
+
+def _default_count(table: Array, clusters: int) -> int:
+    # Duplicates add no links to the CONN graph, which falls apart with too many prototypes.
+    distinct = len(np.unique(table[:: max(len(table) // 20_000, 1)], axis=0))
+    return min(max(min(distinct // 10, 500), 5 * clusters), MAX_PROTOTYPES)
 
 
 def _connect(points: Array, prototypes: Array, progress: Progress) -> tuple[Array, Array, Array]:

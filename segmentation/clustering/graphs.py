@@ -13,6 +13,15 @@ def conn_matrix(first: Array, second: Array, count: int) -> NDArray[np.intp]:
     return cadj + cadj.T
 
 
+def conn_graph(conn: Array, pruning: float) -> NDArray[np.bool_]:
+    """The links with CONN > 0, less those under `pruning` times the strongest of both ends."""
+    strongest = conn.max(axis=1)
+    links: NDArray[np.bool_] = (conn > 0) & (
+        conn >= pruning * np.minimum.outer(strongest, strongest)
+    )
+    return links
+
+
 def knn_graph(distances: Array, neighbors: int, *, mutual: bool) -> NDArray[np.bool_]:
     """Links two nodes if either is among the other's nearest or, with `mutual`, if both are."""
     others = np.where(np.eye(len(distances), dtype=bool), np.inf, distances)

@@ -28,7 +28,8 @@ def training_sample(
     # Systematic sampling: less noisy than independent draws.
     cumulative = np.cumsum(weights, dtype=np.float64)
     marks = (np.arange(size) + rng.random()) * (cumulative[-1] / size)
-    return points[rng.permutation(cumulative[:-1].searchsorted(marks, side="right"))]
+    drawn: Array = points[rng.permutation(cumulative[:-1].searchsorted(marks, side="right"))]
+    return drawn
 
 
 def find_prototypes(

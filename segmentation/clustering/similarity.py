@@ -4,7 +4,7 @@ import numpy as np
 
 from gliomap.core.progress import Progress
 from gliomap.core.volume import Array
-from gliomap.segmentation.clustering.graphs import knn_graph, shortest_paths
+from gliomap.segmentation.clustering.graphs import conn_graph, knn_graph, shortest_paths
 from gliomap.segmentation.clustering.nearest import squared_distances
 from gliomap.segmentation.clustering.options import Options
 
@@ -19,6 +19,7 @@ def similarity_matrix(
     squared = squared_distances(exact, exact)
     euclidean = np.sqrt((squared + squared.T) / 2)
     strength = conn / max(conn.max(), 1)
+    links = conn_graph(conn, options.pruning)
     match options.similarity:
         case "euclidean":
             return _gaussian(euclidean, options)
@@ -29,11 +30,11 @@ def similarity_matrix(
             links = knn_graph(euclidean, options.neighbors, mutual=options.mutual)
             lengths = euclidean
         case "geo-adj":
-            links, lengths = conn > 0, euclidean
+            lengths = euclidean
         case "geo-conn":
-            links, lengths = conn > 0, np.exp(-strength)
+            lengths = np.exp(-strength)
         case _:
-            links, lengths = conn > 0, euclidean * np.exp(-strength)
+            lengths = euclidean * np.exp(-strength)
     return _gaussian(shortest_paths(links, lengths, progress), options)
 
 

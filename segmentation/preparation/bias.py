@@ -12,7 +12,7 @@ from gliomap.segmentation.preparation.grid import SPACING
 _DEGREE = 3
 _POWERS = np.array([p for p in product(range(_DEGREE + 1), repeat=3) if sum(p) <= _DEGREE])
 _PENALTY_BY_DEGREE = np.array([0, 0.1, 1, 3])
-# A supple field would swallow a large tumor, so it starts stiff and relaxes as the tumor stands out.
+# A supple field would swallow a large tumor, so it starts stiff and relaxes round by round.
 _STIFFNESS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.001)
 _LATTICE = (slice(None, None, 2),) * 3
 _LESION_BLUR_MM = 5.0

@@ -46,7 +46,7 @@ class Grid:
     @property
     def everything(self) -> Box:
         """The coarse box that covers the brain."""
-        lengths = np.ceil(self.fine_shape * self.frame.spacing / STEP_MM)
+        lengths = np.ceil(self.frame.spacing * self.fine_shape / STEP_MM)
         return tuple(slice(0, int(length)) for length in lengths)
 
     def coarsen(self, part: Array, coarse_box: Box) -> Array:

@@ -85,7 +85,7 @@ class Prepared:
 
 
 def prepare(scan: Scan, progress: Progress, *, flatten: bool = True) -> Prepared:
-    """Find the brain, resample it to the working grid and, with `flatten`, remove the bias field."""
+    """Find the brain, bring it to the working grid and, with `flatten`, remove the bias field."""
     frame = Frame(scan.geometry)
     views = {m: frame.view(scan.images[m]) for m in _BY_LESION_CONTRAST if m in scan.images}
     grid, fine_brain = _locate_brain(frame, views)
@@ -101,7 +101,9 @@ def prepare(scan: Scan, progress: Progress, *, flatten: bool = True) -> Prepared
 
     *excesses, coverage = in_threads(coarsen, [*images.values(), None])
     channels = 1 + np.stack(excesses) / np.maximum(coverage, 0.05)
-    if has_skull(channels[-len(views) :].mean(axis=0) * coverage):
+    # In T2, bright fluid around the brain looks like scalp.
+    judged = (c for m, c in zip(images, channels, strict=True) if m in views and m != Modality.T2)
+    if has_skull(judged, coverage):
         raise InputError(
             "The skull is still on in this scan, and scalp and marrow would be taken for tumor. "
             "Strip the skull first (HD-BET or SynthStrip do that), then open the result."
@@ -136,7 +138,7 @@ def _locate_brain(frame: Frame, views: Mapping[Modality, Array]) -> tuple[Grid, 
     if not mask.any():
         raise _no_brain(next(iter(views)))
     grid = Grid(frame, bounding_box(mask))
-    width = (grid.fine_shape * frame.spacing).max()
+    width = (frame.spacing * grid.fine_shape).max()
     if width > _WIDEST_HEAD_MM:
         raise InputError(
             f"The imaged tissue is {width:.0f} mm across, more than the limit of {_WIDEST_HEAD_MM} "

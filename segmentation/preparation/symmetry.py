@@ -32,7 +32,7 @@ def mirror_indices(anatomy: Array, brain: Array) -> Array:
 
 
 def _reflect(points: Array, center: Array, planes: Array, shape: tuple[int, ...]) -> Array:
-    """Flat indices (p, n) of points (3, n) reflected across planes (p, 3): two slopes, an offset."""
+    """Flat indices (p, n) of points (3, n) mirrored in planes (p, 3): two slopes, an offset."""
     normals = np.column_stack([planes[:, :2], np.ones(len(planes), np.float32)])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     heights = normals @ points - (normals @ center + planes[:, 2])[:, None]

@@ -31,8 +31,8 @@ def add_tumor_confidence(
     percent = scan.grid.refine(extent.depth(scan) * _DEPTH_PERCENT, extent.box)
     percent += (margin + 0.5) * (100 - _DEPTH_PERCENT)
     whole_percent = percent.astype(np.uint8)
+    inside = tumor.view(np.uint8)
+    whole_percent.clip(inside * np.uint8(51), inside * np.uint8(50) + np.uint8(49), whole_percent)
+    whole_percent *= scan.fine_brain[scan.grid.fine_box(extent.box)]
     window = scan.grid.window(volume, extent.box)
-    window[...] = np.where(
-        tumor, whole_percent.clip(51, 99), np.maximum(window, whole_percent.clip(max=49))
-    )
-    window *= scan.fine_brain[scan.grid.fine_box(extent.box)]
+    np.maximum(window, whole_percent, out=window)

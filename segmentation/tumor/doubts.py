@@ -5,12 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from gliomap.core.case import Modality, Scan
-from gliomap.segmentation.preparation.grid import VOXEL_ML
 from gliomap.segmentation.preparation.prepare import Prepared
 from gliomap.segmentation.tumor.extent import Extent
 from gliomap.segmentation.tumor.lesions import Lesions
 
 NOTHING_FOUND = "nothing found; this does not exclude a tumor"
+ESTIMATED_CORE = (
+    "Little or nothing enhances, so the core is a rough estimate: the part of the tumor that is "
+    "darkest in T1 and brightest in T2."
+)
+
+_FAINT_SPREADS = 4.0
+_LEAST_EXPECTED_DICE = 0.77
+_LEAST_SEED_DICE = 0.8
+_NOTABLE_SHARE = 0.1
 
 _MISSING = {
     Modality.T1C: "Without T1c, core and enhancing tumor cannot be told: the whole tumor is "
@@ -32,32 +40,19 @@ def doubts_about_scan(scan: Scan) -> Iterator[str]:
         yield "there is no FLAIR, so fluid may be taken for edema"
 
 
-def measures(scan: Prepared, lesions: Lesions, extent: Extent):
-    box, tumor = extent.box, extent.tumor
-    size = np.count_nonzero(tumor)
-    seeds = lesions.seeds
-    z = scan.channels[Modality.FLAIR][box] / scan.spread[Modality.FLAIR]
-    d = extent.depth(scan)
-    from gliomap.segmentation.masks import near
-
-    shell = near(tumor, 4) & ~near(tumor, 1.5) & scan.brain[box]
-    t2 = scan.channels.get(Modality.T2, scan.channels[Modality.FLAIR])[box]
-    return dict(
-        ml=size * VOXEL_ML,
-        z=np.median(z[tumor]),
-        agree=2 * (seeds[box] & tumor).sum() / (size + seeds.sum()),
-        stray=(lesions.named.sum() - (lesions.named[box] & tumor).sum()) / size,
-        depth=d[tumor].mean(),
-        soft=extent.chance[tumor].sum() * 2 / (extent.chance.sum() + size),
-        rej=lesions.rejected_evidence / lesions.evidence,
-        ev=lesions.evidence,
-        shell=z[shell].clip(0).mean() / np.median(z[tumor]),
-        shellt2=t2[shell].clip(0).mean() / max(np.median(t2[tumor]), 0.01),
-        share=size / scan.brain.sum(),
-    )
-
-
 def doubts_about_outline(scan: Prepared, lesions: Lesions, extent: Extent) -> Iterator[str]:
-    global M
-    M = measures(scan, lesions, extent)
-    yield from ()
+    box, tumor, chance = extent.box, extent.tumor, extent.chance
+    size = np.count_nonzero(tumor)
+    expected_dice = 2 * chance[tumor].sum() / (chance.sum() + size)
+    seed_dice = 2 * np.count_nonzero(lesions.seeds[box] & tumor) / (lesions.seeds.sum() + size)
+    elsewhere = np.count_nonzero(lesions.named) - np.count_nonzero(lesions.named[box] & tumor)
+    if np.median(scan.in_spreads(Modality.FLAIR)[box][tumor]) < _FAINT_SPREADS:
+        yield "the lesion is faint in FLAIR"
+    if expected_dice < _LEAST_EXPECTED_DICE:
+        yield "much of the outline is thin or has no clear boundary"
+    if seed_dice < _LEAST_SEED_DICE:
+        yield "the tumor clusters and the final outline disagree"
+    if elsewhere > size:
+        yield "more tissue that looks like the tumor lies outside the outline than inside it"
+    if lesions.rejected_evidence > _NOTABLE_SHARE * lesions.evidence:
+        yield "a weaker bright region was left out; the confidence map shows it"

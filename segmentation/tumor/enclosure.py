@@ -19,8 +19,8 @@ def enclosure(wall: Array) -> Array:
         hits = np.zeros(both_ways.shape, np.float32)
         for drift in product(*[(0,) if o < axis else (-1, 0, 1) for o in range(3) if o != axis]):
             seen = both_ways.copy()
-            ahead = seen[(..., *(_AHEAD[step] for step in drift))]
-            behind = seen[(..., *(_AHEAD[-step] for step in drift))]
+            ahead = seen[:, :, _AHEAD[drift[0]], _AHEAD[drift[1]]]
+            behind = seen[:, :, _AHEAD[-drift[0]], _AHEAD[-drift[1]]]
             for here, before in zip(ahead[1:], behind, strict=False):
                 np.maximum(here, before, out=here)
             hits += seen

@@ -21,12 +21,11 @@ _LEAST_UPTAKE = 0.3
 _LEAST_UPTAKE_SPREADS = 2.2
 _RING_BRIGHTNESS = 2.0  # what an enhancing voxel counts as evidence, whatever its FLAIR
 _THICKNESS_BLUR_MM = 2.5
-_THICK = 0.57  # a sheet reaches this from about 4 mm, and a tube from about 7 mm
+_THICK = 0.57  # a sheet reaches this from 4 mm on, and a tube from 6.5 mm
 _LEAST_EVIDENCE = 8.0
+_LEAST_FOCUS_EVIDENCE = 0.5
 _SHARE_OF_STRONGEST = 0.02
 _VICINITY = 0.05
-_FOC = 0
-_FS = 1.5
 _VICINITY_MM = 5.0
 _LOCAL_SHARE = 0.65
 
@@ -61,8 +60,10 @@ def find_lesions(scan: Prepared, features: Features, clustering: Clustering) -> 
     worth = np.maximum(brightness, np.float32(_RING_BRIGHTNESS) * ring) * density * depth**2
     evidence = component_sums(candidates, worth) * VOXEL_ML
     accepted = evidence > max(_LEAST_EVIDENCE, _SHARE_OF_STRONGEST * evidence.max())
-    if _FOC and accepted.any():
-        accepted |= component_sums(candidates, worth * ring * (scatter(features.one_sided, scan.brain) > _FS)) * VOXEL_ML > _FOC
+    if accepted.any():
+        # Given a tumor, a small enhancing focus counts too if it is one-sided, unlike the plexus.
+        focal = worth * (ring & scatter(features.one_sided > 1.5, scan.brain))
+        accepted |= component_sums(candidates, focal) * VOXEL_ML > _LEAST_FOCUS_EVIDENCE
     thick = accepted[candidates]
     return Lesions(
         named,

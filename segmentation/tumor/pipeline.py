@@ -69,6 +69,7 @@ def find_tumor(
     lesions = find_lesions(prepared, features, clustering)
     tissues, confidence = grid.blank(), rejected_confidence(prepared, lesions.rejected)
     reasons = list(doubts.doubts_about_scan(scan))
+    notes = doubts.notes_on_sequences(scan)
     if lesions.seeds.any():
         tumor = lesions.seeds
         if Stage.LOCAL_TISSUE not in without:
@@ -87,6 +88,8 @@ def find_tumor(
 
         progress.stage("Finding the core", 0.8)
         named = _name_tissues(prepared, extent, whole, clusterers, progress, without)
+        if (named == np.uint8(Tissue.NON_ENHANCING)).any():
+            notes += (doubts.ESTIMATED_CORE,)
         grid.window(tissues, extent.box)[...] = named
         add_tumor_confidence(confidence, prepared, extent, margin, named > 0)
     if not tissues.any():
@@ -97,7 +100,7 @@ def find_tumor(
         LabelMap(tissues, scan.geometry, frozenset(regions)),
         confidence,
         check_reasons=tuple(reasons),
-        notes=doubts.notes_on_sequences(scan),
+        notes=notes,
         clustering=BrainClustering(grid, prepared.brain, clustering),
     )
 
