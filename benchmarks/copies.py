@@ -139,7 +139,7 @@ def no_enhancement(case: Case, _rng: np.random.Generator) -> Case:
     return replace(_with_images(case, {**case.scan.images, Modality.T1C: plain}), reference=labels)
 
 
-def _tumor_on_low_side(case: Case) -> tuple[Case, int]:
+def tumor_on_low_side(case: Case) -> tuple[Case, int]:
     """The case upright, mirrored if need be so that most of the tumor lies below the midline."""
     case = _upright(case)
     midline = round(ndimage.center_of_mass(_brain(case))[0] + 0.5)
@@ -157,19 +157,19 @@ def _joined(case: Case, volume: Change) -> Case:
 
 def both_hemispheres(case: Case, _rng: np.random.Generator) -> Case:
     """The diseased hemisphere and its mirror image."""
-    case, midline = _tumor_on_low_side(case)
+    case, midline = tumor_on_low_side(case)
     return _joined(case, lambda volume: np.concatenate([volume[:midline], volume[:midline][::-1]]))
 
 
-def second_lesion(case: Case, _rng: np.random.Generator) -> Case:
-    """A copy of the tumor, shrunk to 8 ml, deep in the other hemisphere."""
-    case, midline = _tumor_on_low_side(case)
+def second_lesion(case: Case, _rng: np.random.Generator, *, ml: float = 8) -> Case:
+    """A copy of the tumor, shrunk to `ml`, deep in the other hemisphere."""
+    case, midline = tumor_on_low_side(case)
     tissues = reference_of(case).tissues
     tumor = tissues > 0
     room = _brain(case) & ~ndimage.binary_dilation(tumor, iterations=8)
     room[:midline] = False
     target = np.unravel_index(ndimage.distance_transform_edt(room).argmax(), room.shape)
-    shrink = max(tumor.sum() * case.scan.geometry.voxel_volume / 8000, 1) ** (1 / 3)
+    shrink = max(tumor.sum() * case.scan.geometry.voxel_volume / 1000 / ml, 1) ** (1 / 3)
     offset = np.array(ndimage.center_of_mass(tumor)) - shrink * np.array(target)
 
     def moved(volume: Array, order: int = 1) -> Array:
@@ -182,7 +182,7 @@ def second_lesion(case: Case, _rng: np.random.Generator) -> Case:
 
 def healthy_half(case: Case) -> Case | None:
     """The hemisphere opposite the tumor, midline first; none if the tumor reaches into it."""
-    case, midline = _tumor_on_low_side(case)
+    case, midline = tumor_on_low_side(case)
     if reference_of(case).tissues[midline:].any():
         return None
     return _joined(case, lambda volume: volume[midline : midline + 100])

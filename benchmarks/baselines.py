@@ -1,0 +1,29 @@
+"""The two processes that `speed.py` times beside gliomap.
+
+python baselines.py floor OUTPUT T1 T1C T2 FLAIR      reads four volumes and writes one
+python baselines.py mixture OUTPUT T1 T1C T2 FLAIR    also fits five Gaussians to the FLAIR brain
+"""
+
+import sys
+
+import nibabel
+import numpy as np
+
+
+def main(kind: str, output: str, *paths: str) -> None:
+    for path in paths:
+        image = nibabel.load(path)
+        flair = np.asarray(image.dataobj)  # the last one is
+    labels = (flair > flair.max() // 2).view(np.uint8)
+    if kind == "mixture":
+        from sklearn.mixture import GaussianMixture
+
+        brain = flair > 0
+        labels[brain] = GaussianMixture(5, random_state=0).fit_predict(
+            flair[brain][:, None].astype(np.float32)
+        )
+    nibabel.save(nibabel.Nifti1Image(labels, image.affine), output)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
