@@ -1,6 +1,7 @@
 """Enhancing tumor, found by a second clustering inside the whole tumor."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,39 +29,54 @@ _EDGE_LEVEL = 0.4
 _USUAL_SPREAD = 0.09
 _DEEP = 0.75
 _SPECK_SHARE = 0.02
+_FAINT_SHARE = 0.65
 _DENSE = 0.3
 _SHARE_OF_LARGEST = 0.05
 _LEAST_ML = 0.15
 
 
+@dataclass(frozen=True)
+class Enhancement:
+    """Masks in the extent's fine box. `ring` adds the fainter stretches that close a ring."""
+
+    clear: Array
+    ring: Array
+
+
 def find_enhancement(
     scan: Prepared, extent: Extent, whole: Array, cluster: Callable[[Array], Clustering]
-) -> Array:
-    """The enhancing voxels in the extent's fine box. `cluster` groups (n, d) points."""
+) -> Enhancement:
+    """`cluster` groups (n, d) points."""
     box, grid = extent.box, scan.grid
+    nothing = Enhancement(np.zeros_like(whole), np.zeros_like(whole))
     brightness, uptake = _contrast(scan, extent)
     depth = extent.depth(scan)
     fine_depth = grid.refine(depth, box)
     sample = evenly(np.flatnonzero(whole & (fine_depth > 0.6)), _SAMPLES)
     if not len(sample):
-        return np.zeros_like(whole)
+        return nothing
     points = np.stack([brightness.ravel()[sample], uptake.ravel()[sample]], axis=1)
     # What is left of the bias fields can lift the uptake of a whole tumor.
     strong = _STRONG_UPTAKE + max(float(np.quantile(points[:, 1], 0.25)), 0)
-    clusters = cluster(points).labels
-    means = group_means(points, clusters, clusters.max() + 1)[0]
-    named = ((means[:, 0] > _LEAST_BRIGHTNESS) & (means[:, 1] > strong))[clusters]
-    if not named.any():
-        return np.zeros_like(whole)
+    membership = _name_clusters(points, cluster(points).labels, strong)
+    if membership.max() <= 0.5:
+        return nothing
 
-    edge = _edge(points[:, 0], named, scan.spread[Modality.T1C])
-    bright = (brightness > edge) & (uptake > _FAINT_UPTAKE)
-    bright &= whole | (fine_depth > 0.5)
-    # The dura enhances too.
-    beneath_surface = scan.interior[box] > 0.8
-    shares = [grid.coarsen(m, box) * beneath_surface for m in (bright, bright & (uptake > strong))]
-    enhancing: Array = bright & (grid.refine(_masses(shares[0], shares[1], depth), box) > 0.5)
-    return enhancing
+    faint_edge, edge = _edges(points[:, 0], membership, scan.spread[Modality.T1C])
+    ring = (brightness > faint_edge) & (uptake > _FAINT_UPTAKE) & (whole | (fine_depth > 0.5))
+    clear = ring & (brightness > edge)
+    beneath_dura = scan.interior[box] > 0.8
+    grades = (ring, clear, clear & (uptake > strong))
+    shares = [grid.coarsen(grade, box) * beneath_dura for grade in grades]
+    ring &= grid.refine(_masses(depth, *shares), box) > 0.5
+    return Enhancement(ring & clear, ring)
+
+
+def _name_clusters(points: Array, clusters: Array, strong: float) -> Array:
+    """How far each point's cluster counts as enhancing: in part near the limit, for steadiness."""
+    brightness, uptake = group_means(points, clusters, clusters.max() + 1)[0].T
+    membership: Array = (uptake / strong - 0.5).clip(0, 1) * (brightness > _LEAST_BRIGHTNESS)
+    return membership[clusters]
 
 
 def _contrast(scan: Prepared, extent: Extent) -> tuple[Array, Array]:
@@ -77,19 +93,20 @@ def _contrast(scan: Prepared, extent: Extent) -> tuple[Array, Array]:
     return t1c - _T1_SHARE * t1, t1c - np.maximum(t1, 0.8 * t1)
 
 
-def _edge(brightness: Array, enhancing: Array, spread: float) -> float:
-    """Partway from the rest of the tumor to the enhancing clusters; higher in a noisier image."""
-    low = 0 if enhancing.all() else np.median(brightness[~enhancing])
-    partway = low + _EDGE_LEVEL * (brightness[enhancing].mean() - low)
-    return float(partway + 1.5 * (spread - _USUAL_SPREAD))
+def _edges(brightness: Array, membership: Array, spread: float) -> tuple[float, float]:
+    """Where faint and clear enhancement begin, on the way from the rest of the tumor to it."""
+    low = float(np.quantile(brightness, 0.5, weights=1.001 - membership, method="inverted_cdf"))
+    high = float(np.average(brightness, weights=membership))
+    edge = low + _EDGE_LEVEL * (high - low) + 1.5 * (spread - _USUAL_SPREAD)
+    return min(edge, max(low + _FAINT_SHARE * (edge - low), 2 * _LEAST_BRIGHTNESS)), edge
 
 
-def _masses(bright: Array, strong: Array, depth: Array) -> Array:
+def _masses(depth: Array, bright: Array, clear: Array, strong: Array) -> Array:
     """Where enhancement is dense, strong and deep in the tumor, unlike vessels and shading."""
     pieces = components(blur(bright, 2, SPACING) > _DENSE)
     size = component_sums(pieces, bright)
     inner = component_sums(pieces, bright * depth)
-    plausible = component_sums(pieces, strong) > _STRONG_SHARE * size
+    plausible = component_sums(pieces, strong) > _STRONG_SHARE * component_sums(pieces, clear)
     # A speck at the edge of a large tumor is a vessel or the choroid plexus.
     plausible &= (inner > _DEEP * size) | (size > _SPECK_SHARE * depth.sum())
     deep_ml = (2 * inner - size) * VOXEL_ML * plausible

@@ -116,10 +116,11 @@ def _name_tissues(
     tissues: Array = whole * np.uint8(Tissue.EDEMA)
     if Modality.T1C not in scan.channels:
         return tissues
-    core = enhancing = find_enhancement(scan, extent, whole, clusterers.tumor)
+    enhancement = find_enhancement(scan, extent, whole, clusterers.tumor)
+    core = enhancing = enhancement.clear
     progress.check()
     if enhancing.any() and Stage.RING_CLOSING not in without:
-        core = enclosed_core(scan, extent, enhancing)
+        core = enclosed_core(scan, extent, enhancement)
     progress.check()
     voxel_ml = scan.grid.frame.geometry.voxel_volume / 1000
     core_ml, whole_ml = (np.count_nonzero(mask) * voxel_ml for mask in (core, whole))

@@ -10,6 +10,7 @@ from gliomap.segmentation.preparation.grid import SPACING
 from gliomap.segmentation.preparation.prepare import Prepared
 from gliomap.segmentation.tumor.classifier import evenly, fit_log_odds, quadratic_terms, sigmoid
 from gliomap.segmentation.tumor.enclosure import enclosure
+from gliomap.segmentation.tumor.enhancement import Enhancement
 from gliomap.segmentation.tumor.extent import Extent
 from gliomap.segmentation.tumor.features import compress
 
@@ -21,13 +22,13 @@ _SOLID_BLUR_MM = 5.0
 _TUMOR_SIGN = {Modality.T1: -1, Modality.T1C: -1, Modality.T2: 1, Modality.FLAIR: 0}
 
 
-def enclosed_core(scan: Prepared, extent: Extent, enhancing: Array) -> Array:
+def enclosed_core(scan: Prepared, extent: Extent, enhancement: Enhancement) -> Array:
     """The enhancing mass and what it surrounds, in the extent's fine box."""
     box, grid = extent.box, scan.grid
-    wall = grid.coarsen(enhancing, box)
+    wall = grid.coarsen(enhancement.ring, box)
     surrounded = enclosure((3 * wall).clip(max=1))
     surrounded += _LIKENESS_WEIGHT * _likeness(scan, extent, surrounded, wall < 0.2)
-    core = enhancing | (grid.refine(blur(surrounded, 1.5, SPACING), box) > _ENCLOSED)
+    core = enhancement.clear | (grid.refine(blur(surrounded, 1.5, SPACING), box) > _ENCLOSED)
     core |= blur(core, 1.2, grid.frame.spacing) > 0.5
     # Once the ring is filled, whatever is still thin is a vessel that touches it.
     bulk = near(blur(grid.coarsen(core, box), 2, SPACING) > 0.5)
