@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from gliomap.core.errors import InputError
 from gliomap.core.progress import Progress
 from gliomap.segmentation.methods import DEFAULT_METHOD, Value, find_method
 
@@ -27,5 +28,8 @@ def segment(
     row = find_method(method)
     settings = row.settings(given)
     run = import_module(row.module).run
-    result: Segmentation = run(case.scan, progress or Progress(), **settings)
+    try:
+        result: Segmentation = run(case.scan, progress or Progress(), **settings)
+    except InputError as error:
+        raise InputError(f"{case.id}: {error}") from error
     return replace(result, provenance={"method": method, **settings})

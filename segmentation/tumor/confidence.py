@@ -28,8 +28,10 @@ def add_tumor_confidence(
     volume: NDArray[np.uint8], scan: Prepared, extent: Extent, margin: Array, tumor: Array
 ) -> None:
     """Above 50 exactly in the `tumor`; surer with a clear margin, and far from the boundary."""
-    percent = scan.grid.refine(extent.depth(scan) * _DEPTH_PERCENT, extent.box)
-    percent += (margin + 0.5) * (100 - _DEPTH_PERCENT)
+    depth = scan.grid.refine(extent.depth(scan), extent.box)
+    # The margin fades out away from the tumor, or the edge of its box would show.
+    percent = (margin + 0.5) * (10 * depth).clip(max=1) * (100 - _DEPTH_PERCENT)
+    percent += depth * _DEPTH_PERCENT
     whole_percent = percent.astype(np.uint8)
     inside = tumor.view(np.uint8)
     whole_percent.clip(inside * np.uint8(51), inside * np.uint8(50) + np.uint8(49), whole_percent)

@@ -181,6 +181,11 @@ def test_confidence_is_above_half_exactly_in_the_tumor_and_lowest_at_its_edge(re
     assert result.confidence[tumor & ~deep].mean() + 5 < result.confidence[deep].mean() <= 100
 
 
+def test_confidence_fades_to_nothing_away_from_the_tumor(result):
+    away_mm = ndimage.distance_transform_edt(~result.labels.mask(Region.WHOLE), 2)
+    assert result.confidence[away_mm > 12].max() == 0
+
+
 def test_a_scan_from_after_surgery_is_flagged(case):
     assert "after surgery" in segment(with_scan(case, after_surgery=True)).check_reasons[0]
 
@@ -203,7 +208,7 @@ def test_a_skull_is_refused(case, air_noise, slices):
     layers = np.abs(layers + np.random.default_rng(0).normal(0, air_noise, brain.shape))
     head = changed(case, lambda i: (np.pad(i, 8) + layers * np.median(i[i > 0]))[..., slices])
     geometry = Geometry(brain[..., slices].shape, case.scan.geometry.affine)
-    with pytest.raises(InputError, match="skull is still on"):
+    with pytest.raises(InputError, match=f"{case.id}: The skull is still on"):
         segment(with_scan(head, geometry=geometry))
 
 
