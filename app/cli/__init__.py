@@ -16,6 +16,7 @@ from gliomap.core.errors import InputError
 _COMMANDS = {"view": view, "demo": demo, "segment": segment, "score": score, "batch": batch}
 _BAD_INPUT = 2
 _INTERRUPTED = 130
+_READER_GONE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,6 +25,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         words = _with_command(sys.argv[1:] if argv is None else argv)
         arguments = _parser().parse_args(words)
         status: int = _COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; the flush at exit must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _READER_GONE
     except InputError as error:
         note(f"gliomap: {error}")
         return _BAD_INPUT
