@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import copies
 import numpy as np
 from cohort import Cohort, dice, interval, means, print_table
 
@@ -18,6 +19,8 @@ from gliomap.segmentation.result import Segmentation
 from gliomap.segmentation.tumor.pipeline import TUMOR_CLUSTERS, Clusterers, Stage, find_tumor
 
 _SEEDS = (0, 1)
+_HARD_COPIES = {"Core dark in FLAIR": copies.dark_core, "Faint tumor": copies.faint_tumor}
+_RESCUES = (Stage.LOCAL_TISSUE, Stage.DARK_RING)
 _DEFAULTS = METHODS["asc"].settings({})
 _CLUSTERS = int(_DEFAULTS["clusters"])
 _OPTIONS = Options(
@@ -78,8 +81,27 @@ def measure(entry: CaseEntry) -> Array:
     return np.mean(scores, axis=1)
 
 
+def measure_hard_copies(entry: CaseEntry) -> Array:
+    case = load_case(entry)
+    hard = [alter(case) for alter in _HARD_COPIES.values()]
+    return np.array([[dice(_asc(c, 0, gone), c) for gone in (None, *_RESCUES)] for c in hard])
+
+
+def report_hard_copies(cohort: Cohort) -> None:
+    """Two stages serve kinds of tumor that a small cohort may lack, so they are tried on copies."""
+    scores = np.stack(cohort.map(measure_hard_copies), axis=2)
+    print_table(
+        ("Copy", "Default", *(f"Without {stage}" for stage in _RESCUES)),
+        (
+            (name, means(default), *(means(s - default, "+.3f") for s in without))
+            for name, (default, *without) in zip(_HARD_COPIES, scores, strict=True)
+        ),
+    )
+
+
 def main() -> None:
     cohort = Cohort.from_command_line(__doc__)
+    report_hard_copies(cohort)
     scores = np.stack(cohort.map(measure), axis=1)
     parts = {name: part for name, part in cohort.parts.items() if name != "all"}
     print("Default:", means(scores[0]))

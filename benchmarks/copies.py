@@ -139,6 +139,23 @@ def no_enhancement(case: Case, _rng: np.random.Generator) -> Case:
     return replace(_with_images(case, {**case.scan.images, Modality.T1C: plain}), reference=labels)
 
 
+def dark_core(case: Case) -> Case:
+    """The core dimmed in FLAIR to about the level of healthy tissue."""
+    flair, core = case.scan.images[Modality.FLAIR], reference_of(case).mask(Region.CORE)
+    dimming = 1 - 1.1 * _level(flair) / _level(flair[core])
+    dimmed = flair * (1 - dimming * ndimage.gaussian_filter(core, 1, output=np.float32))
+    return _with_images(case, {**case.scan.images, Modality.FLAIR: dimmed})
+
+
+def faint_tumor(case: Case) -> Case:
+    """The tumor's excess brightness in FLAIR cut by 45 %."""
+    flair = case.scan.images[Modality.FLAIR]
+    around = ndimage.binary_dilation(reference_of(case).mask(Region.WHOLE), iterations=2)
+    weight, smooth = (ndimage.gaussian_filter(v, 1, output=np.float32) for v in (around, flair))
+    dimmed = flair - 0.45 * weight * (smooth - _level(flair)).clip(min=0) * (flair != 0)
+    return _with_images(case, {**case.scan.images, Modality.FLAIR: dimmed})
+
+
 def tumor_on_low_side(case: Case) -> tuple[Case, int]:
     """The case upright, mirrored if need be so that most of the tumor lies below the midline."""
     case = _upright(case)
