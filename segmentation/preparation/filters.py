@@ -24,7 +24,7 @@ def along_axes(volume: Array, matrices: Sequence[Array]) -> Array:
         for start in range(0, len(matrix), _BAND_ROWS):
             rows = slice(start, start + _BAND_ROWS)
             reached = np.flatnonzero(matrix[rows].any(axis=0))
-            band = slice(reached[0], reached[-1] + 1) if len(reached) else slice(0, 1)
+            band = slice(reached[0], reached[-1] + 1)
             np.matmul(lines[:, band], matrix[rows, band].T, out=product[:, rows])
         result = product.reshape(*rest, len(matrix))
     return result

@@ -70,8 +70,8 @@ class Prepared:
     _images: Mapping[Modality, _Image]
     _levels: Mapping[Modality, Array]
 
-    def in_spreads(self, modality: Modality) -> Array:
-        return self.channels[modality] / self.spread[modality]
+    def in_spreads(self, modality: Modality, coarse_box: Box = _EVERYTHING) -> Array:
+        return self.channels[modality][coarse_box] / self.spread[modality]
 
     def fine(self, modality: Modality, coarse_box: Box) -> Array:
         """A channel on the scan's own voxels, in a box of the working grid."""

@@ -46,7 +46,7 @@ def doubts_about_outline(scan: Prepared, lesions: Lesions, extent: Extent) -> It
     expected_dice = 2 * chance[tumor].sum() / (chance.sum() + size)
     seed_dice = 2 * np.count_nonzero(lesions.seeds[box] & tumor) / (lesions.seeds.sum() + size)
     elsewhere = np.count_nonzero(lesions.named) - np.count_nonzero(lesions.named[box] & tumor)
-    if np.median(scan.in_spreads(Modality.FLAIR)[box][tumor]) < _FAINT_SPREADS:
+    if np.median(scan.in_spreads(Modality.FLAIR, box)[tumor]) < _FAINT_SPREADS:
         yield "the lesion is faint in FLAIR"
     if expected_dice < _LEAST_EXPECTED_DICE:
         yield "much of the outline is thin or has no clear boundary"

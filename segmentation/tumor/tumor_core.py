@@ -40,8 +40,8 @@ def solid_core(scan: Prepared, extent: Extent) -> Array:
     """The part of the tumor that is darkest in T1 and brightest in T2, in the extent's fine box."""
     box, tumor = extent.box, extent.tumor
     change = np.zeros(tumor.shape, np.float32)
-    for modality, channel in scan.channels.items():
-        change += _TUMOR_SIGN[modality] * compress(channel[box] / scan.spread[modality])
+    for modality in scan.channels:
+        change += _TUMOR_SIGN[modality] * compress(scan.in_spreads(modality, box))
     broad = local_mean(np.abs(change) * tumor, scan.brain[box], _SOLID_BLUR_MM, SPACING, 0)
     solid: Array = scan.grid.refine(broad, box) > np.quantile(broad[tumor], 1 - _SOLID_SHARE)
     return solid
@@ -53,9 +53,7 @@ def _likeness(scan: Prepared, extent: Extent, surrounded: Array, plain: Array) -
     groups = [np.flatnonzero(sure[region]) for sure in (surrounded > 0.8, surrounded < 0.3)]
     if min(map(len, groups)) < 30:
         return 0.0
-    vectors = compress(
-        np.stack([c[extent.box][region] / scan.spread[m] for m, c in scan.channels.items()])
-    )
+    vectors = compress(np.stack([scan.in_spreads(m, extent.box)[region] for m in scan.channels]))
     terms = quadratic_terms(vectors - vectors.mean(axis=1, keepdims=True))
     sample = np.concatenate([evenly(group, _SAMPLES) for group in groups])
     inner = np.arange(len(sample)) < _SAMPLES
