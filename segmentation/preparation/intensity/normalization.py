@@ -75,8 +75,8 @@ class NormalizedScan:
     interior
         Falls from 1 to about 0.5 at the brain's surface.
     channels
-        Excess over healthy tissue: 0.5 is half again as bright. There is always a FLAIR channel, if
-        need be a synthetic one.
+        Excess over healthy tissue: 0.5 is half again as bright. Without FLAIR, there is a
+        synthetic one if T2 and a T1-weighted image give it.
     spread
         The standard deviation of healthy tissue, in the same unit.
     """
@@ -119,9 +119,14 @@ def normalize_scan(scan: Scan, progress: Progress, *, correct_bias: bool = True)
     images = {m: _ScaledImage.measure(m, view, grid.box, fine_brain) for m, view in views.items()}
     if partial:
         images = _completed(images, partial, fine_brain)
-    if Modality.FLAIR not in images:
+    if Modality.FLAIR not in images and stand_ins.has_stand_in(Modality.FLAIR, set(images)):
         logger.info("There is no FLAIR; estimating one from T2 and T1")
         images = {Modality.FLAIR: _synthetic_flair(images, fine_brain), **images}
+    if not images.keys() & {Modality.FLAIR, Modality.T1C}:
+        raise InputError(
+            f"Tumor cannot be told from healthy tissue with only {' and '.join(images)}. Add the "
+            "FLAIR or the T1c image, or give both T2 and T1."
+        )
 
     def coarsen(image: _ScaledImage | None) -> Array:
         progress.check()
@@ -202,10 +207,5 @@ def _completed(
 
 def _synthetic_flair(images: Mapping[Modality, _ScaledImage], brain: Array) -> _ScaledImage:
     weighted = [images[m] for m in (Modality.T1, Modality.T1C) if m in images]
-    if Modality.T2 not in images or not weighted:
-        raise InputError(
-            f"Edema cannot be told from fluid and gray matter with only {' and '.join(images)}. "
-            "Add the FLAIR image, or both T2 and one of T1 and T1c."
-        )
     t2, t1 = (1 + image.excess(_FULL_BOX, brain) for image in (images[Modality.T2], weighted[0]))
     return _ScaledImage.estimated(stand_ins.synthetic_flair(t2, t1, brain))
