@@ -1,5 +1,6 @@
 """A synthetic brain with a glioma, for the demo and the tests. No accuracy claim rests on it."""
 
 from gliomap.sample_data.synthetic import synthetic_case
+from gliomap.sample_data.variants import Variant
 
-__all__ = ["synthetic_case"]
+__all__ = ["Variant", "synthetic_case"]

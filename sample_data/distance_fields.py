@@ -39,6 +39,7 @@ class VoxelGrid:
         affine = np.diag([spacing, spacing, spacing, 1.0])
         affine[:3, 3] = [axis[0] for axis in axes]
         self.geometry = Geometry((axes[0].size, axes[1].size, axes[2].size), affine)
+        self.points: Coordinates = np.ix_(*axes)
         self._weights = [
             _linear_weights(coarse.ravel(), fine)
             for coarse, fine in zip(COARSE_GRID, axes, strict=True)

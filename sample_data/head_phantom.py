@@ -16,6 +16,9 @@ _COARSE_MM = 3.0
 _MARGINS_MM = np.array([[24, 24, 30], [24, 36, 22]])
 # The radius of the closing that makes the skull's inside smooth over the fissures.
 _BRIDGED_MM = 12.0
+# The radius of a bone flap, and the width of the gap that the saw leaves around it.
+_FLAP_MM = 34.0
+_GAP_MM = 4.0
 
 
 class HeadTissue(IntEnum):
@@ -31,6 +34,7 @@ class HeadTissue(IntEnum):
     SKIN = auto()
     MUCOSA = auto()
     CORD = auto()
+    SCAR = auto()
 
 
 # In T1, T1c, T2 and FLAIR, as spin echoes show them; the brain's median is 1.
@@ -45,6 +49,7 @@ SIGNALS = {
     HeadTissue.SKIN: (1.0, 1.2, 0.6, 0.8),
     HeadTissue.MUCOSA: (0.9, 2.0, 1.9, 1.7),
     HeadTissue.CORD: (1.0, 1.0, 0.9, 1.0),
+    HeadTissue.SCAR: (0.7, 1.6, 1.2, 1.2),
 }
 
 
@@ -64,8 +69,10 @@ def box_grid(low: Array, high: Array, spacing: Array | float) -> Geometry:
     return Geometry((x, y, z), affine)
 
 
-def draw_head(brain: Array, geometry: Geometry, rng: np.random.Generator) -> HeadPhantom:
-    """Draw a head around a brain mask.
+def draw_head(
+    brain: Array, geometry: Geometry, rng: np.random.Generator, cavity: Array | None = None
+) -> HeadPhantom:
+    """Draw a head around a brain mask, with a bone flap over the mask of a `cavity`, if any.
 
     Thicknesses vary from head to head and from place to place; the orbits' roofs are 1.5 mm.
     """
@@ -125,6 +132,17 @@ def draw_head(brain: Array, geometry: Geometry, rng: np.random.Generator) -> Hea
         (HeadTissue.FLUID, (height < 1) | (canal > 0)),
         (HeadTissue.CORD, canal > 4),
     ]
+    if cavity is not None and cavity.any():
+        # The flap lies over the cavity's outermost part.
+        inside = np.nonzero(align(cavity, geometry, grid))
+        outermost = height[inside] > height[inside].max() - 3
+        at = [axis.ravel()[i[outermost]].mean() for axis, i in zip(axes(grid), inside, strict=True)]
+        flap = _FLAP_MM - distance(axes(grid), (at[0], at[1], at[2]))
+        layers += [
+            (HeadTissue.SCAR, (flap > 0) & (height > 0) & (height < 2)),
+            (HeadTissue.FLUID, (flap > 8) & (height > vault) & (height < vault + 2)),
+            (HeadTissue.SCAR, (np.abs(flap) < _GAP_MM / 2) & (height > 0) & (height < vault + 2)),
+        ]
     tissues = np.zeros(grid.shape, np.uint8, order="F")
     for tissue, where in layers:
         tissues[where] = tissue

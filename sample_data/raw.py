@@ -13,8 +13,11 @@ from gliomap.core.geometry.alignment import align
 from gliomap.core.geometry.volume import Array, Geometry, Volume
 from gliomap.core.geometry.voxels import background_value
 from gliomap.core.io.formats.volume_formats import write_volume
+from gliomap.core.tissues import Tissue
 from gliomap.sample_data.dicom import write_dicom_series
+from gliomap.sample_data.distance_fields import Coordinates
 from gliomap.sample_data.head_phantom import SIGNALS, HeadTissue, box_grid, draw_head
+from gliomap.sample_data.mimics import coil_shading
 
 # The stored value of the brain's median.
 _BRAIN_LEVEL = 400
@@ -22,6 +25,8 @@ _BRAIN_LEVEL = 400
 _NOISE = 0.025
 # The standard deviation of the slope of the log bias field along each axis.
 _BIAS_PER_MM = 0.001
+# The middle of the box around the synthetic head, in atlas millimeters.
+_HEAD_CENTER = (0, -12, 0)
 _DESCRIPTIONS = {
     Modality.T1: "AX T1",
     Modality.T1C: "AX T1 POST GAD",
@@ -96,12 +101,19 @@ class RawExam:
 
 
 def raw_exam(
-    case: Case, seed: int = 0, *, slice_mm: float = 5, shift_mm: float = 8, degrees: float = 8
+    case: Case,
+    seed: int = 0,
+    *,
+    slice_mm: float = 5,
+    shift_mm: float = 8,
+    degrees: float = 8,
+    surface_coils: bool = False,
 ) -> RawExam:
     """Put a head around a stripped brain, and scan it in thick, noisy slices.
 
     Each sequence gets its own grid. Before each, the head moves by between half of and all of
-    `shift_mm` and `degrees`.
+    `shift_mm` and `degrees`. If the case's reference has a resection cavity, the skull gets a bone
+    flap over it, with a gap around the flap and enhancing dura beneath.
 
     Parameters
     ----------
@@ -113,6 +125,8 @@ def raw_exam(
         The slice thickness.
     shift_mm, degrees
         The largest translation and rotation.
+    surface_coils
+        Whether surface coils shade the whole head, as the variant `coil_shading` does the brain.
 
     Returns
     -------
@@ -133,7 +147,8 @@ def raw_exam(
     rng = np.random.default_rng(seed)
     scan = case.scan
     brain = np.any([image != background_value(image) for image in scan.images.values()], axis=0)
-    head = draw_head(brain, scan.geometry, rng)
+    cavity = None if case.reference is None else case.reference.tissues == Tissue.CAVITY
+    head = draw_head(brain, scan.geometry, rng, cavity)
     low, high = (head.geometry.affine @ head.geometry.corners)[:3, [0, -1]].T
     volumes, poses = {}, {}
     for modality, image in scan.images.items():
@@ -144,6 +159,8 @@ def raw_exam(
         tissue = image.astype(np.float32) - background_value(image)
         tissue = align(tissue / np.median(tissue[tissue != 0]), scan.geometry, head.geometry)
         np.copyto(whole, tissue, where=tissue != 0)
+        if surface_coils:
+            whole *= coil_shading(_atlas_points(head.geometry))
 
         pose = poses[modality] = random_pose(rng, (low + high) / 2, shift_mm, degrees)
         pixel = head.geometry.spacing[0] * rng.uniform(0.9, 1.0)
@@ -161,6 +178,12 @@ def random_pose(rng: np.random.Generator, center: Array, shift_mm: float, degree
     pose[:3, :3] = Rotation.from_rotvec(axis * degrees, degrees=True).as_matrix()
     pose[:3, 3] = center - pose[:3, :3] @ center + direction * shift_mm
     return pose
+
+
+def _atlas_points(head: Geometry) -> Coordinates:
+    """Give a head's voxels the coordinates that they would have in the synthetic case."""
+    sides = zip(head.shape, head.spacing, _HEAD_CENTER, strict=True)
+    return np.ix_(*((np.arange(n) - (n - 1) / 2) * step + at for n, step, at in sides))
 
 
 def _thick_slices(head: Volume, grid: Geometry) -> Array:
