@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -41,7 +41,8 @@ class Scan:
     geometry
         The grid that the images share.
     after_surgery
-        Whether the exam is postoperative.
+        Whether the exam is from after surgery, as the user or the names of BraTS 2024 say. If it is
+        None, a method judges by the images.
     originals
         The images that had to be resampled or moved, as they were acquired.
     motions
@@ -62,7 +63,7 @@ class Scan:
 
     images: Mapping[Modality, Array]
     geometry: Geometry
-    after_surgery: bool = False
+    after_surgery: bool | None = None
     originals: Mapping[Modality, Volume] = field(default_factory=dict)
     motions: Mapping[Modality, NDArray[np.float64]] = field(default_factory=dict)
     brain: NDArray[np.bool_] | None = None
@@ -175,3 +176,27 @@ class Case:
     private: bool = False
     origin: Origin | None = None
     reference_as_drawn: tuple[Modality, LabelMap] | None = None
+
+    def with_after_surgery(self, after_surgery: bool | None) -> "Case":
+        """Say whether the exam is from after surgery, which decides if a cavity is looked for.
+
+        Parameters
+        ----------
+        after_surgery
+            True or False, or None to leave it to the images.
+
+        Returns
+        -------
+        case
+            The same case, with that in its `scan`.
+
+        Examples
+        --------
+        >>> from gliomap.sample_data import synthetic_case
+        >>> case = synthetic_case(spacing=4.0, variants="resection")
+        >>> case.scan.after_surgery, case.with_after_surgery(True).scan.after_surgery
+        (None, True)
+        """
+        if after_surgery is self.scan.after_surgery:
+            return self
+        return replace(self, scan=replace(self.scan, after_surgery=after_surgery))

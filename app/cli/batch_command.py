@@ -23,6 +23,7 @@ from gliomap.app.cli.arguments.label_file_options import (
 )
 from gliomap.app.cli.arguments.method_options import (
     add_method_options,
+    add_surgery_option,
     given_settings,
 )
 from gliomap.app.cli.arguments.output_options import OVERWRITE_FLAGS, add_overwrite_option
@@ -85,6 +86,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "whatever it says, as in unet=brats2023 or unet=1=enhancing,2=edema; repeatable",
     )
     add_take_grid_option(parser, "references and predictions", "the images")
+    add_surgery_option(parser, "all exams are")
     add_overwrite_option(parser)
     parser.add_argument(
         "--key-file", type=Path, metavar="FILE", help="write a CSV that tells which case is which"
@@ -122,6 +124,7 @@ def run(arguments: Namespace) -> int:
         patterns=given_patterns(arguments),
         case_table=arguments.cases,
         keep_roles=arguments.keep_roles,
+        after_surgery=arguments.after_surgery,
     )
     with closing(_BatchDisplay()) as display:
         progress = Progress(display.show_stage)

@@ -23,6 +23,7 @@ from gliomap.app.cli.arguments.label_file_options import (
 )
 from gliomap.app.cli.arguments.method_options import (
     add_method_options,
+    add_surgery_option,
     given_settings,
 )
 from gliomap.app.cli.arguments.output_options import (
@@ -77,6 +78,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_scheme_option(parser, "--labels", "how to number the tissues (default: as the case does)")
     add_overwrite_option(parser)
     add_keep_roles_option(parser)
+    add_surgery_option(parser, "the exam is")
     add_method_options(parser)
 
 
@@ -97,6 +99,8 @@ def run(arguments: Namespace) -> int:
         case = open_case(arguments, outputs)
         import_module(method.module)
     _chosen_grid(arguments, case)
+    if arguments.after_surgery is not None:
+        case = case.with_after_surgery(arguments.after_surgery)
 
     # Labels go back onto a sequence's own grid by the prepared case's registration.
     case = segmentation.prepare_case(case, keep_roles=arguments.keep_roles)

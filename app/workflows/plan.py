@@ -115,6 +115,8 @@ class Plan:
         A CSV file that lists the cases and their files, as `read_case_table` takes it.
     keep_roles
         Use every image in the role that it was given, as in `prepare_case`.
+    after_surgery
+        Whether all exams are from after surgery, or none. By default each is judged by itself.
 
     Raises
     ------
@@ -143,6 +145,7 @@ class Plan:
     patterns: Mapping[str, str] = field(default_factory=dict)
     case_table: Path | None = None
     keep_roles: bool = False
+    after_surgery: bool | None = None
 
     def __post_init__(self) -> None:
         schemes = (self.scheme, self.reference_scheme, self.prediction_scheme)

@@ -1,6 +1,6 @@
 """The arguments that choose a method and set its parameters."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -42,6 +42,16 @@ def add_method_options(
             type=type(first.default),
             help=_help_text(by_method).replace("%", "%%"),
         )
+
+
+def add_surgery_option(parser: ArgumentParser, subject: str) -> None:
+    """Add `--after-surgery` and `--no-after-surgery`."""
+    parser.add_argument(
+        "--after-surgery",
+        action=BooleanOptionalAction,
+        help=f"whether {subject} from after surgery, so that a resection cavity is looked for "
+        "(default: judge by the images)",
+    )
 
 
 def _help_text(by_method: dict[str, Parameter]) -> str:

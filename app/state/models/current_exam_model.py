@@ -18,6 +18,8 @@ class CurrentExamModel(EventedModel):
         Its images. It is also replaced when the same exam has been registered.
     brain
         The brain mask of an exam with its skull on, which the user may correct.
+    after_surgery
+        Whether the exam is from after surgery, or None to leave that to the images.
     manual_moves
         How often a sequence was moved by hand.
     image_notes, image_faults
@@ -32,6 +34,7 @@ class CurrentExamModel(EventedModel):
 
     opened = Field[OpenCase | None](None)
     brain = Field[Layer | None](None)
+    after_surgery = Field[bool | None](None)
     manual_moves = Field(0)
     roles_in_doubt = Field(False)
     image_notes = Field[tuple[str, ...]](())
@@ -40,6 +43,7 @@ class CurrentExamModel(EventedModel):
 
     opened_changed = opened.signal()
     brain_changed = brain.signal()
+    after_surgery_changed = after_surgery.signal()
 
     def __init__(self, notifier: ChangeNotifier) -> None:
         super().__init__(notifier)
@@ -65,9 +69,10 @@ class CurrentExamModel(EventedModel):
         assert self.opened is not None
         prepared = self.opened.prepared if to_segment else self.opened.prepared_if_possible
         mask = self.brain.snapshot() if self.brain and self.brain.edited else None
+        after_surgery = self.after_surgery
 
         def job(progress: Progress) -> Case:
-            case = prepared(progress)
+            case = prepared(progress).with_after_surgery(after_surgery)
             return segmentation.with_brain(case, mask.tissues != 0) if mask else case
 
         return job

@@ -65,6 +65,7 @@ class ViewerState:
             self.current.image_notes = self.current.image_faults = ()
             self.current.preparation_faults = ()
             self.current.roles_in_doubt = False
+            self.current.after_surgery = opened.case.scan.after_surgery if opened else None
             self.other_exams.clear()
             self.segmentations.reset()
             self.annotations.rulers, self.annotations.unfinished_path = (), None

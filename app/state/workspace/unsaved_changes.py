@@ -15,7 +15,7 @@ class UnsavedChanges:
     def __init__(self, state: ViewerState) -> None:
         self._state = state
         self._saved_manual_work: object = self._manual_work()
-        self._saved_names: list[str] | None = None  # None until there is a workspace
+        self._saved_runs: object = None  # None until there is a workspace
 
     @property
     def unsaved(self) -> bool:
@@ -25,21 +25,21 @@ class UnsavedChanges:
         return (
             any(layer.unsaved for layer in self._layers())
             or self._manual_work() != self._saved_manual_work
-            or (self._saved_names is not None and self._saved_names != self._names())
+            or (self._saved_runs is not None and self._saved_runs != self._runs())
         )
 
     def note_opened(self, *, recovered: bool, has_file: bool) -> None:
         """Take a newly opened case as saved, unless it was recovered from an autosave."""
-        self._saved_names = self._names() if has_file else None
+        self._saved_runs = self._runs() if has_file else None
         self._saved_manual_work = None if recovered else self._manual_work()
 
     def begin_saving(self) -> Callable[[], None]:
         """Return what to call once the work as it is now is on disk."""
-        manual_work, names = self._manual_work(), self._names()
+        manual_work, runs = self._manual_work(), self._runs()
         positions = {layer: layer.history.position for layer in self._layers()}
 
         def done() -> None:
-            self._saved_manual_work, self._saved_names = manual_work, names
+            self._saved_manual_work, self._saved_runs = manual_work, runs
             for layer, position in positions.items():
                 layer.saved_position = position
 
@@ -49,8 +49,10 @@ class UnsavedChanges:
         layers, brain = self._state.segmentations.layers, self._state.current.brain
         return (*layers, brain) if brain else layers
 
-    def _names(self) -> list[str]:
-        return [layer.name for layer in self._state.segmentations.layers]
+    def _runs(self) -> object:
+        """Return the layers' names, and what the user has told the methods."""
+        state = self._state
+        return [layer.name for layer in state.segmentations.layers], state.current.after_surgery
 
     def _manual_work(self) -> object:
         """Return the work by hand that is no voxels: lines, moved sequences, the other exam."""

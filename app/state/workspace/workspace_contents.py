@@ -36,6 +36,7 @@ class Workspace:
     rulers: tuple[Line, ...]
     other_exam: SavedExam | None
     view: ViewSettings
+    after_surgery: bool | None
 
     @classmethod
     def of(cls, state: ViewerState) -> "Workspace":
@@ -55,6 +56,7 @@ class Workspace:
             state.annotations.rulers,
             SavedExam.of(other_exam) if other_exam else state.other_exams.missing,
             ViewSettings.of(state),
+            state.current.after_surgery,
         )
 
     def open_case(self, progress: Progress) -> OpenCase:
@@ -101,6 +103,8 @@ class LoadedCase:
         segmentations.layers = saved.layers
         segmentations.shown, segmentations.compared = saved.shown, saved.compared
         state.current.brain, state.annotations.rulers = saved.brain, saved.rulers
+        if saved.after_surgery is not None:
+            state.current.after_surgery = saved.after_surgery
         if self.other_exam:
             state.other_exams.compare_with(self.other_exam)
         else:

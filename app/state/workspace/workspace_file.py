@@ -85,6 +85,7 @@ def write_workspace(workspace: Workspace, path: Path, *, overwrite: bool = False
             "same_anatomy": earlier.same_anatomy,
         },
         "view": _stored_view(workspace.view),
+        "after_surgery": workspace.after_surgery,
     }
     write_bundle(path, _KIND, Bundle(WORKSPACE_VERSION, content, arrays), overwrite=overwrite)
 
@@ -112,7 +113,11 @@ def read_workspace(path: Path, located: Path | None = None) -> Workspace:
         motions = {Modality(name): _read_motion(rows) for name, rows in content["motions"].items()}
         rulers = tuple(map(_read_line, content["rulers"]))
         view = _read_view(content["view"], link.geometry)
-        return Workspace(link, layers, layer, other, brain, motions, rulers, earlier, view)
+        if not isinstance(after_surgery := content.get("after_surgery"), bool | None):
+            raise ValueError("it says neither yes nor no about surgery")
+        return Workspace(
+            link, layers, layer, other, brain, motions, rulers, earlier, view, after_surgery
+        )
 
 
 def _read_layer(record: Any, arrays: Mapping[str, Array], link: CaseLink) -> Layer:

@@ -83,6 +83,7 @@ class WorkspaceSaver(QObject):
             state.edited,
             state.segmentations.layers_changed,
             state.other_exams.compared_changed,
+            state.current.after_surgery_changed,
         ):
             signal.connect(self._note_change)
 

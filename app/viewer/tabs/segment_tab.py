@@ -4,10 +4,20 @@ from gliomap.app.state.display.table_rows import NOT_AVAILABLE, result_table
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.command_table import Actions, Command
 from gliomap.app.viewer.tabs.method_form import MethodForm
-from gliomap.app.viewer.widgets.controls import Paragraphs, button_for, column, row, section
+from gliomap.app.viewer.widgets.controls import (
+    ChoiceBox,
+    Paragraphs,
+    button_for,
+    column,
+    label,
+    row,
+    section,
+)
 from gliomap.app.viewer.widgets.panel import StatePanel
 from gliomap.app.viewer.widgets.table_widget import TableWidget
 from gliomap.core.label_record import Authorship
+
+_SURGERY_ANSWERS = {None: "Judge by the images", True: "Yes", False: "No"}
 
 
 class SegmentTab(StatePanel):
@@ -19,12 +29,16 @@ class SegmentTab(StatePanel):
             state.segmentations.shown_changed,
             state.segmentations.layers_changed,
             state.segmentations.analyzed,
+            state.current.after_surgery_changed,
         )
+        self._surgery = ChoiceBox("After surgery", self._set_surgery).shrinkable()
+        self._surgery.setToolTip("After surgery, a resection cavity is looked for")
         self._method_text, self._notes = Paragraphs("muted"), Paragraphs()
         self.table = TableWidget("Result")
         method = section(
             "Method",
             form,
+            row(label("After surgery", "muted"), self._surgery),
             row(
                 button_for(actions[Command.SEGMENT], role="primary"),
                 button_for(actions[Command.SHOW_METHOD]),
@@ -37,8 +51,12 @@ class SegmentTab(StatePanel):
         result = section("Result", self.table, self._notes, exports, self._method_text)
         self.setLayout(column(method, result, None, spacing=0))
 
+    def _set_surgery(self, after_surgery: bool | None) -> None:
+        self._state.current.after_surgery = after_surgery
+
     def refresh(self) -> None:
         """Show the result."""
+        self._surgery.set_options(_SURGERY_ANSWERS, self._state.current.after_surgery)
         layer, rows = self._state.segmentations.shown, result_table(self._state)
         self.table.show_rows(rows)
         footnotes = [f"{NOT_AVAILABLE}: the labels or the reference do not mark this region."]

@@ -182,6 +182,8 @@ class _LoadedCase:
         case = self._load()
         if not case.scan.images:
             raise RolesNeeded(f"{case.id}: There is no T1, T1c, T2 or FLAIR image.")
+        if task.plan.after_surgery is not None:
+            case = case.with_after_surgery(task.plan.after_surgery)
         self._case = replace(case, id=task.name, notes=tuple(map(task.redact, case.notes)))
         # What was decoded, not the files: a header may point to voxels or labels anywhere.
         decoded = (case.scan, case.reference, case.reference_as_drawn, case.scheme, case.forms)

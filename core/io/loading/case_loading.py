@@ -254,7 +254,9 @@ def _add_scheme(
         described = mapping.scheme if mapping else None
     return replace(
         case,
-        scan=replace(case.scan, after_surgery=is_after_surgery([*names, entry.folder.name])),
+        scan=replace(
+            case.scan, after_surgery=is_after_surgery([*names, entry.folder.name]) or None
+        ),
         scheme=scheme or recorded or described or scheme_by_names(names),
         reference_file=file,
     )

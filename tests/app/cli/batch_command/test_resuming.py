@@ -178,3 +178,18 @@ def test_a_full_disk_leaves_the_earlier_files_whole(case, plan, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         run_batch(case, replace(plan, runs=plan_runs(["mine=asc:seed=1"])))
     assert files() == before
+
+
+def test_another_word_on_surgery_reaches_the_method_and_is_run_anew(
+    gliomap, case, out, monkeypatch
+):
+    told, segment = [], case_task.segment
+
+    def listen(case, *arguments, **settings):
+        told.append(case.scan.after_surgery)
+        return segment(case, *arguments, **settings)
+
+    monkeypatch.setattr(case_task, "segment", listen)
+    for options in ([], ["--after-surgery"], ["--after-surgery"], ["--no-after-surgery"]):
+        assert gliomap("batch", case, "-o", out, *options).status == 0
+    assert told == [None, True, False]

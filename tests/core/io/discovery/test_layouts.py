@@ -62,7 +62,7 @@ def test_each_edition_opens_from_its_folder_and_from_each_file(
         case = load_case(path)
         assert (case.id, case.scheme) == ("exam", scheme)
         assert phantom.is_in(case)
-        assert case.scan.after_surgery == (scheme == "brats2024")
+        assert case.scan.after_surgery is (scheme == "brats2024" or None)
         assert (Region.ENHANCING in case.reference.regions) == (scheme != "brats2012")
         for region in case.reference.regions:
             assert np.array_equal(case.reference.mask(region), phantom.labels.mask(region))

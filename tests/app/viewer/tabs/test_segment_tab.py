@@ -1,0 +1,34 @@
+from PySide6.QtWidgets import QComboBox
+
+
+def answer(viewer):
+    boxes = viewer.tab("Segment").findChildren(QComboBox)
+    return next(box for box in boxes if box.accessibleName() == "After surgery").currentText()
+
+
+def test_the_method_hears_whether_the_exam_is_from_after_surgery(opened, fake_method):
+    told, run = [], fake_method.run
+
+    def listen(scan, progress, **settings):
+        told.append(scan.after_surgery)
+        return run(scan, progress, **settings)
+
+    fake_method.run = listen
+    assert answer(opened) == "Judge by the images"
+    for text in ("Yes", "No", "Judge"):
+        opened.select("After surgery", text)
+        opened.segment()
+    assert told == [True, False, None]
+
+
+def test_the_answer_is_saved_and_belongs_to_one_exam(segmented, new_viewer, write_case, tmp_path):
+    segmented.save(tmp_path / "work")
+    segmented.tab("Segment")
+    segmented.select("After surgery", "No")
+    assert segmented.window.controllers.saver.unsaved
+    segmented.press("Ctrl+S")
+    again = new_viewer()
+    again.open(tmp_path / "work.gliomap")
+    assert answer(again) == "No"
+    again.open(write_case("next"))
+    assert answer(again) == "Judge by the images"
