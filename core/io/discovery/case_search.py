@@ -31,6 +31,7 @@ from gliomap.core.io.discovery.folder_listing import (
     role_folder_volumes,
 )
 from gliomap.core.io.files.paths import bare_name, existing_path, is_archive, is_folder
+from gliomap.core.io.formats.dicom.header_cache import HeaderCache
 from gliomap.core.io.formats.stamp import is_own_output
 from gliomap.core.io.formats.suffixes import READ_SUFFIXES, header_file, is_dicom
 from gliomap.core.io.roles.file_names import mentions, tells_nothing
@@ -154,25 +155,33 @@ def search_cases(
     site_terms()  # bad settings end the search, and do not pass for a bad case
     progress.stage("Looking for cases", 0.0)
     if is_folder(path):
-        found = _search(path, progress, checked)
+        found = _search(path, progress, checked, None)
     else:
-        found = CaseSearch([_case_of_file(path, progress)], [])
+        found = CaseSearch([_case_of_file(path, progress, None)], [])
     return replace(found, cases=[replace(case, patterns=checked) for case in found.cases])
 
 
-def cases_at(given: str | os.PathLike[str], progress: Progress) -> list[CaseEntry]:
-    """List the cases that opening a path may mean: at least one, if only of unnamed volumes."""
+def cases_at(
+    given: str | os.PathLike[str], progress: Progress, headers: HeaderCache | None = None
+) -> list[CaseEntry]:
+    """List the cases that opening a path may mean: at least one, if only of unnamed volumes.
+
+    The DICOM headers that this reads are kept in `headers`, for loading.
+    """
     path = existing_path(given)
     site_terms()  # as in `search_cases`
     if not is_folder(path):
-        return [_case_of_file(path, progress)]
+        return [_case_of_file(path, progress, headers)]
     if len(wrapped := role_folder_volumes(path)) == 1:
-        return [_case_of_file(next(iter(wrapped)), progress)]
-    return cases_in(read_folder(path)) or _search(path, progress).cases or [_unnamed_volumes(path)]
+        return [_case_of_file(next(iter(wrapped)), progress, headers)]
+    cases = cases_in(read_folder(path)) or _search(path, progress, (), headers).cases
+    return cases or [_unnamed_volumes(path)]
 
 
-def _search(path: Path, progress: Progress, patterns: RolePatterns = ()) -> CaseSearch:
-    walk = _FolderWalk(progress, patterns)
+def _search(
+    path: Path, progress: Progress, patterns: RolePatterns, headers: HeaderCache | None
+) -> CaseSearch:
+    walk = _FolderWalk(progress, patterns, headers)
     parts = walk.visit(path, frozenset())
     cases = [*walk.cases, *study_entries(parts)]
     # Damaged files within a study's folder, or above other cases, are no exam of their own.
@@ -204,13 +213,16 @@ def _search(path: Path, progress: Progress, patterns: RolePatterns = ()) -> Case
 class _FolderWalk:
     """One pass through a tree, which gathers its cases and the volumes of folders without one."""
 
-    def __init__(self, progress: Progress, patterns: RolePatterns) -> None:
+    def __init__(
+        self, progress: Progress, patterns: RolePatterns, headers: HeaderCache | None
+    ) -> None:
         self.cases: list[CaseEntry] = []
         self.without_case: dict[Path, list[Path]] = {}
         self.damaged: list[CaseEntry] = []  # folders with nothing but damaged DICOM
         self.strays: list[Path] = []  # unnamed volumes among the cases of one folder
         self._progress = progress
         self._patterns = patterns
+        self._headers = headers
 
     def visit(self, path: Path, ancestors: frozenset[Path]) -> list[StudyPart]:
         """Search a folder, and return its DICOM studies, of which other folders may hold more."""
@@ -221,7 +233,7 @@ class _FolderWalk:
         try:
             folder = read_folder(path)
             found = cases_in(folder, self._patterns)
-            parts = [] if found else find_study_parts(folder, self._progress)
+            parts = [] if found else find_study_parts(folder, self._progress, self._headers)
             if not (parts or folder.volumes or unreadable_series(folder)):
                 self.damaged += damaged_series(folder)
         except InputError as error:
@@ -275,11 +287,11 @@ def _without_sequences(name: str, folder: Path, volumes: dict[Path, str]) -> Cas
     return CaseEntry(name or "case", folder, tuple(masks), spare=spare)
 
 
-def _case_of_file(path: Path, progress: Progress) -> CaseEntry:
+def _case_of_file(path: Path, progress: Progress, headers: HeaderCache | None) -> CaseEntry:
     if path.name.upper() == "DICOMDIR" or path.name == "dataset.json":
-        return only_case(path.parent, cases_at(path.parent, progress))
+        return only_case(path.parent, cases_at(path.parent, progress, headers))
     if is_dicom(path):
-        return replace(study_of_file(path, progress), chosen=path)
+        return replace(study_of_file(path, progress, headers), chosen=path)
     path = header_file(path)
     case_folder = path.parent.parent if path in role_folder_volumes(path.parent) else path.parent
     images = split_folder(case_folder, "images")

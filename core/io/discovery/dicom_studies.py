@@ -17,6 +17,7 @@ from gliomap.core.io.discovery.folder_listing import (
 )
 from gliomap.core.io.files.limits import MAX_FILES
 from gliomap.core.io.files.paths import full_suffix, is_archive, list_folder, read_start, real_file
+from gliomap.core.io.formats.dicom.header_cache import HeaderCache, identify
 from gliomap.core.io.formats.suffixes import is_dicom, may_be_dicom
 from gliomap.core.io.roles.file_names import NamedFile
 from gliomap.core.progress import Progress
@@ -45,7 +46,9 @@ class StudyPart:
     is_joined: bool = False
 
 
-def find_study_parts(folder: FolderListing, progress: Progress) -> list[StudyPart]:
+def find_study_parts(
+    folder: FolderListing, progress: Progress, headers: HeaderCache | None
+) -> list[StudyPart]:
     """Group a folder's DICOM files by study.
 
     Where a sample from all over the folder is of one series, the other files are not opened.
@@ -54,18 +57,16 @@ def find_study_parts(folder: FolderListing, progress: Progress) -> list[StudyPar
     files = list(filter(may_be_dicom, folder.others))
     if not any(map(is_dicom, files)):
         return []
-    from gliomap.core.io.formats.dicom.headers import read_identity
-
     last = len(files) - 1
     spread = {files[last * at // (_SAMPLE_SIZE - 1)] for at in range(_SAMPLE_SIZE)}
-    known = {file: read_identity(file) for file in spread}
+    known = {file: identify(file, headers) for file in spread}
     sampled = [identity for identity in known.values() if identity]
     if len(set(sampled)) == 1 and sampled[0].series_uid and len(sampled) >= len(spread) - 2:
         return [StudyPart(sampled[0], folder.path, tuple(files), _series_of(sampled))]
     by_study: dict[str, dict[Path, DicomIdentity]] = {}
     for file in files:
         progress.check()
-        if identity := known[file] if file in known else read_identity(file):
+        if identity := known[file] if file in known else identify(file, headers):
             by_study.setdefault(identity.study, {})[file] = identity
     return [
         StudyPart(
@@ -189,16 +190,15 @@ def _entry(case_id: str, folder: Path, part: StudyPart) -> CaseEntry:
     return CaseEntry(case_id, folder, part.masks, problem=problem, study=study)
 
 
-def study_of_file(path: Path, progress: Progress) -> CaseEntry:
+def study_of_file(path: Path, progress: Progress, headers: HeaderCache | None) -> CaseEntry:
     """Find a file's study in its folder and, if that holds one series, in the folders beside it."""
-    from gliomap.core.io.formats.dicom.headers import read_identity
-
-    identity = read_identity(path)
+    identity = identify(path, headers)
     if identity is None:
         raise _no_image_error(path)
 
     def own_parts(folder: FolderListing) -> list[StudyPart]:
-        return [p for p in find_study_parts(folder, progress) if p.identity.study == identity.study]
+        parts = find_study_parts(folder, progress, headers)
+        return [part for part in parts if part.identity.study == identity.study]
 
     folder = read_folder(path.parent)
     alone = StudyPart(identity, folder.path, (path,), _series_of([identity]))
@@ -228,11 +228,9 @@ def _sibling_folders(folder: Path) -> list[Path]:
 
 
 def _begins_with_study(folder: Path, wanted: "DicomIdentity") -> bool:
-    from gliomap.core.io.formats.dicom.headers import read_identity
-
     try:
         files = list_folder(folder)[0]
     except InputError:
         return False
-    first = next(filter(None, map(read_identity, files[:_SAMPLE_SIZE])), None)
+    first = next(filter(None, map(identify, files[:_SAMPLE_SIZE])), None)
     return first is not None and first.study == wanted.study

@@ -97,6 +97,9 @@ class _MemberStream(RawIOBase):
     def seek(self, offset: int, whence: int = 0) -> int:
         return self._call(self._stream.seek, offset, whence)
 
+    def tell(self) -> int:
+        return self._call(self._stream.tell)
+
     def close(self) -> None:
         self._stream.close()
         super().close()

@@ -1,6 +1,7 @@
 """Files and folders, on disk or in a zip file: `exam.zip/T1/1.dcm` is a path like any other."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -45,7 +46,7 @@ def open_file(path: Path) -> BufferedReader:
     """
     if inside := _in_archive(path):
         return inside[0].open(inside[1])
-    if path.is_fifo() or path.is_char_device():  # reading might never end
+    if stat.S_IFMT(path.stat().st_mode) in (stat.S_IFIFO, stat.S_IFCHR):  # it might never end
         raise OSError(22, "it is no regular file")
     return path.open("rb")
 

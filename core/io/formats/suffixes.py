@@ -1,6 +1,7 @@
 """Recognizing the files of volumes: by their suffixes, and DICOM by its first bytes."""
 
 import re
+from io import BufferedReader
 from pathlib import Path
 
 from gliomap.core.io.files.paths import bare_name, full_suffix, is_file, open_file
@@ -51,6 +52,13 @@ def is_dicom(path: Path) -> bool:
         return False
     try:
         with open_file(path) as file:
-            return _DICOM_START.match(file.read(132)) is not None
+            return starts_as_dicom(file)
     except OSError:
         return False
+
+
+def starts_as_dicom(file: BufferedReader) -> bool:
+    """Check the first bytes of a file that has just been opened, and rewind it."""
+    start = file.read(132)
+    file.seek(0)
+    return _DICOM_START.match(start) is not None

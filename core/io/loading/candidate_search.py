@@ -15,6 +15,7 @@ from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.io.discovery.case_search import cases_at, only_case
 from gliomap.core.io.discovery.entries import CaseEntry
 from gliomap.core.io.files.paths import bare_name, existing_path, is_file, is_folder
+from gliomap.core.io.formats.dicom.header_cache import HeaderCache
 from gliomap.core.io.formats.stored_volume import StoredVolume
 from gliomap.core.io.formats.suffixes import header_file, is_dicom
 from gliomap.core.io.formats.volume_formats import open_volume
@@ -31,11 +32,12 @@ _MAX_SPARE_LISTED = 64  # files without a role that are offered for one
 class CaseCandidates:
     """The candidates of one case. A file is opened once, however many layers are asked for."""
 
-    def __init__(self, entry: CaseEntry, progress: Progress) -> None:
+    def __init__(self, entry: CaseEntry, headers: HeaderCache, progress: Progress) -> None:
         if entry.problem:
             raise InputError(entry.problem)
         self.entry = entry
         self.notes: list[str] = []
+        self._headers = headers
         self._progress = progress
         self._open = cache(open_volume)
         self._open_cached = cache(lambda path: _read_once(self._open(path)))
@@ -59,7 +61,7 @@ class CaseCandidates:
             return [*named, *spare]
         from gliomap.core.io.loading.dicom_candidates import read_study
 
-        study = read_study(self.entry.study, self.entry.chosen, self._progress)
+        study = read_study(self.entry.study, self.entry.chosen, self._headers, self._progress)
         self.notes = study.notes
         segmentations = [
             Candidate(f"seg-{at}", "DICOM-SEG", REFERENCE, path, partial(_open_labels, path), True)
@@ -121,7 +123,8 @@ class CaseCandidates:
 
         found = within(self.all)
         if not found:
-            other = CaseCandidates(only_case(path, cases_at(path, self._progress)), self._progress)
+            entry = only_case(path, cases_at(path, self._progress, self._headers))
+            other = CaseCandidates(entry, self._headers, self._progress)
             found = [replace(each, key=str(path)) for each in within(other.all)]
         if len(found) > 1:  # as with two echoes, of which only one has a role
             found = [each for each in found if each.role] or found
@@ -188,18 +191,21 @@ def candidates_at(
 
     Of several studies in one folder, the keys among the roles' `values` tell which is meant.
     """
+    headers = HeaderCache()
     if isinstance(path, CaseEntry):
-        return CaseCandidates(path, progress)
-    cases = cases_at(path, progress)
+        return CaseCandidates(path, headers, progress)
+    cases = cases_at(path, progress, headers)
     keys = {value for value in values if value and isinstance(value, str)}
     if len(cases) > 1 and keys:
         studies = (
-            CaseCandidates(case, progress) for case in cases if case.study and not case.problem
+            CaseCandidates(case, headers, progress)
+            for case in cases
+            if case.study and not case.problem
         )
         matching = [each for each in studies if any(one.key in keys for one in each.all)]
         if len(matching) == 1:
             return matching[0]
-    return CaseCandidates(only_case(path, cases), progress)
+    return CaseCandidates(only_case(path, cases), headers, progress)
 
 
 def list_candidates(

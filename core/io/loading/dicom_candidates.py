@@ -9,28 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from gliomap.core.case import Exam, Modality
+from gliomap.core.case import Modality
 from gliomap.core.io.discovery.entries import DicomStudy
-from gliomap.core.io.formats.dicom.frames import suppress_warnings
-from gliomap.core.io.formats.dicom.headers import (
-    DicomIdentity,
-    SeriesDescription,
-    description_of,
-    digest,
-    exam_of,
-    identity_of,
-    raw_series_tags,
-    read_header,
-)
-from gliomap.core.io.formats.dicom.kinds import DicomKind, kind_of
+from gliomap.core.io.formats.dicom.header_cache import HeaderCache
+from gliomap.core.io.formats.dicom.headers import digest
+from gliomap.core.io.formats.dicom.kinds import DicomKind
 from gliomap.core.io.formats.dicom.series import (
-    DicomFrame,
     Stack,
-    frames_of,
     group_by_position,
     slice_positions,
     split_into_stacks,
 )
+from gliomap.core.io.formats.dicom.slices import DicomFrame
 from gliomap.core.io.formats.dicom.stacking import common_folder, open_stack
 from gliomap.core.io.formats.stamp import is_own_output
 from gliomap.core.io.formats.suffixes import is_dicom
@@ -56,12 +46,14 @@ class StudyContents:
     notes: list[str]
 
 
-def read_study(study: DicomStudy, chosen: Path | None, progress: Progress) -> StudyContents:
+def read_study(
+    study: DicomStudy, chosen: Path | None, headers: HeaderCache, progress: Progress
+) -> StudyContents:
     """Read a study's headers, and propose a role for each series.
 
     The series with the file `chosen` wins over others of its role.
     """
-    frames, segmentations, notes = _read_headers(study, progress)
+    frames, segmentations, notes = _read_headers(study, headers, progress)
     stacks: dict[Candidate, Stack] = {}
     seen: Counter[object] = Counter()
     for series in split_into_stacks(frames):
@@ -85,37 +77,28 @@ def read_study(study: DicomStudy, chosen: Path | None, progress: Progress) -> St
 
 
 def _read_headers(
-    study: DicomStudy, progress: Progress
+    study: DicomStudy, headers: HeaderCache, progress: Progress
 ) -> tuple[list[DicomFrame], list[Path], list[str]]:
     frames: list[DicomFrame] = []
     segmentations: list[Path] = []
-    known: dict[object, tuple[DicomIdentity | None, Exam, SeriesDescription]] = {}
     foreign = broken = 0
     skipped: Counter[DicomKind] = Counter()
     for at, file in enumerate(study.files):
         if at % 50 == 0:
             progress.stage("Reading the DICOM headers", 0.3 * at / len(study.files))
-        if (header := read_header(file)) is None:
+        if (contents := headers.contents(file)) is None:
             broken += is_dicom(file)
-            continue
-        if (kind := kind_of(header)) not in (None, DicomKind.IMAGE, DicomKind.SEGMENTATION):
-            skipped[kind or DicomKind.OTHER] += 1
-            continue
-        with suppress_warnings():
-            if (tags := raw_series_tags(header)) not in known:
-                known[tags] = identity_of(header), exam_of(header), description_of(header)
-            identity, exam, description = known[tags]
-            if identity is None:
-                broken += 1
-            elif identity.study != study.digest:
-                foreign += 1
-            elif identity.series is None:
-                segmentations += [] if is_own_output(file) else [file]
-            else:
-                try:
-                    frames += list(frames_of(file, header, identity, exam, description))
-                except Exception:  # pydicom decodes a value only now, and raises a dozen kinds
-                    broken += 1
+        elif contents.kind not in (None, DicomKind.IMAGE, DicomKind.SEGMENTATION):
+            skipped[contents.kind or DicomKind.OTHER] += 1
+        elif contents.identity is None:
+            broken += 1
+        elif contents.identity.study != study.digest:
+            foreign += 1
+        elif contents.identity.series is None:
+            segmentations += [] if is_own_output(file) else [file]
+        else:
+            frames += contents.frames
+            broken += not contents.frames
     left_out = {"are damaged": broken, "belong to another study": foreign}
     notes = [f"{n} of the DICOM files {why} and were left out." for why, n in left_out.items() if n]
     for kind, count in skipped.items():

@@ -63,6 +63,11 @@ def frame_count(header: Dataset) -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
+def is_enhanced(header: Dataset) -> bool:
+    """Check whether a file keeps its frames' tags in functional groups."""
+    return _PER_FRAME_GROUPS in header or _SHARED_GROUPS in header
+
+
 def frame_value(header: Dataset, frame: int, keyword: str) -> Any:
     """Return a frame's own value of a tag, else the one that all frames share, else None."""
     for groups, at in ((_PER_FRAME_GROUPS, frame), (_SHARED_GROUPS, 0)):
@@ -75,10 +80,22 @@ def frame_value(header: Dataset, frame: int, keyword: str) -> Any:
 
 def frame_affine(header: Dataset, frame: int) -> NDArray[np.float64]:
     """Return the affine from (column, row, millimeters along the normal) to RAS+ millimeters."""
+    return placed_axes(frame_axes(header, frame), header, frame)
+
+
+def frame_axes(header: Dataset, frame: int) -> NDArray[np.float64]:
+    """Return a frame's affine without its position."""
     across, down = np.reshape(frame_value(header, frame, "ImageOrientationPatient"), (2, 3))
     between_rows, between_columns = frame_value(header, frame, "PixelSpacing")
-    position = frame_value(header, frame, "ImagePositionPatient")
-    columns = (across * between_columns, down * between_rows, np.cross(across, down), position)
-    affine = np.eye(4)
-    affine[:3] = (np.array(columns, float) * (-1, -1, 1)).T
+    columns = (across * between_columns, down * between_rows, np.cross(across, down))
+    axes = np.eye(4)
+    axes[:3, :3] = (np.array(columns, float) * (-1, -1, 1)).T
+    return axes
+
+
+def placed_axes(axes: NDArray[np.float64], header: Dataset, frame: int) -> NDArray[np.float64]:
+    """Return the affine of `frame_axes` at a frame's position."""
+    position = np.array(frame_value(header, frame, "ImagePositionPatient"), float)
+    affine = axes.copy()
+    affine[:3, 3] = position.reshape(3) * (-1, -1, 1)
     return affine

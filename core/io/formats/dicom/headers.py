@@ -10,25 +10,24 @@ from typing import Any, NamedTuple
 from pydicom import Dataset
 from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
-from pydicom.tag import BaseTag, Tag
+from pydicom.tag import BaseTag
 
 from gliomap.core.case import Exam
 from gliomap.core.errors import InputError
 from gliomap.core.io.files.paths import open_file
 from gliomap.core.io.formats.dicom.frames import suppress_warnings
-from gliomap.core.io.formats.suffixes import is_dicom
+from gliomap.core.io.formats.dicom.shared_tags import tag_set
+from gliomap.core.io.formats.suffixes import may_be_dicom, starts_as_dicom
 
 _COLUMNS = 0x00280011
 _FIRST_PIXEL_DATA = 0x7FE00008
 _IDENTIFIERS = ("PatientName", "PatientID", "OtherPatientIDs", "AccessionNumber")
-_SERIES_TAGS = tuple(
-    Tag(keyword)
-    for keyword in (
-        *_IDENTIFIERS,
-        *("PatientBirthDate", "StudyInstanceUID", "StudyDate", "StudyTime", "FrameOfReferenceUID"),
-        *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "SeriesDate", "ProtocolName"),
-        *("Modality", "Columns", "AcquisitionContrast", "SpecificCharacterSet"),
-    )
+# Those from which a file's kind, identity, exam and description follow.
+SERIES_TAGS = tag_set(
+    *_IDENTIFIERS,
+    *("PatientBirthDate", "StudyInstanceUID", "StudyDate", "StudyTime", "FrameOfReferenceUID"),
+    *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "SeriesDate", "ProtocolName"),
+    *("SOPClassUID", "Modality", "Columns", "AcquisitionContrast"),
 )
 _MAX_DESCRIPTION_LENGTH = 64  # characters, as the standard allows
 
@@ -50,24 +49,47 @@ class DicomIdentity:
     frame_uid: str = field(default="", compare=False)
 
 
-def read_header(file: Path, last_tag: int = _FIRST_PIXEL_DATA - 1) -> Dataset | None:
-    """Read the tags up to `last_tag`; None for a file that is not DICOM, or is too damaged.
+class ParsedHeader(NamedTuple):
+    """A header's `tags`, whose values are decoded on first use.
 
-    Values are decoded on first use.
+    `end` is the offset of the element that follows them, which `is_implicit` if it states no type.
+    It is None if nothing follows, or if the whole file is compressed.
     """
 
-    def is_past(tag: BaseTag, vr: str | None, length: int) -> bool:
-        return int.__gt__(tag, last_tag)
+    tags: Dataset
+    end: int | None
+    is_implicit: bool
 
-    if not is_dicom(file):
+
+def parse_header(file: Path, last_tag: int = _FIRST_PIXEL_DATA - 1) -> ParsedHeader | None:
+    """Read the tags up to `last_tag`; None for a file that is not DICOM, or is too damaged."""
+    following: list[str | None] = []
+
+    def is_past(tag: BaseTag, vr: str | None, length: int) -> bool:
+        if int(tag) <= last_tag:
+            return False
+        following.append(vr)
+        return True
+
+    if not may_be_dicom(file):
         return None
     try:
         with suppress_warnings(), open_file(file) as stream:
-            return read_partial(stream, is_past, force=True)
+            if not starts_as_dicom(stream):
+                return None
+            tags = read_partial(stream, is_past, force=True)
+            has_offset = following and tags.buffer is None  # else it was inflated into a buffer
+            return ParsedHeader(tags, stream.tell() if has_offset else None, None in following)
     except InputError:
         raise
     except Exception:  # pydicom raises a dozen kinds, and MemoryError for a false length
         return None
+
+
+def read_header(file: Path, last_tag: int = _FIRST_PIXEL_DATA - 1) -> Dataset | None:
+    """Return only the tags of `parse_header`."""
+    parsed = parse_header(file, last_tag)
+    return None if parsed is None else parsed.tags
 
 
 def read_identity(file: Path) -> DicomIdentity | None:
@@ -93,16 +115,6 @@ def identity_of(header: Dataset) -> DicomIdentity | None:
             date + text(header, "StudyTime"),
             text(header, "FrameOfReferenceUID"),
         )
-
-
-def raw_series_tags(header: Dataset) -> tuple[object, ...]:
-    """Return the undecoded tags from which the identity, exam and description follow.
-
-    A series' files share them, and comparing them is several times as quick as decoding them for
-    each file.
-    """
-    elements = (header.get_item(tag, keep_deferred=True) for tag in _SERIES_TAGS)
-    return tuple(None if each is None else repr(each.value) for each in elements)
 
 
 def digest(*values: object) -> str:

@@ -1,18 +1,31 @@
 """Decoding the pixels of one DICOM file."""
 
+from contextlib import suppress
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
+from pydicom.filereader import data_element_generator
 from pydicom.pixels.decoders.base import Decoder, get_decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array
+from gliomap.core.io.files.paths import open_file
 from gliomap.core.io.formats.dicom.frames import read_dataset, suppress_warnings
+from gliomap.core.io.formats.dicom.shared_tags import tag_set
+
+# Those that say how the pixels are stored, and what their values mean.
+PIXEL_TAGS = tag_set(
+    *("SamplesPerPixel", "PhotometricInterpretation", "PlanarConfiguration", "NumberOfFrames"),
+    *("Rows", "Columns", "BitsAllocated", "BitsStored", "PixelRepresentation", "PixelPresentation"),
+    *("PixelPaddingValue", "PixelPaddingRangeLimit", "ModalityLUTSequence"),
+    *("ExtendedOffsetTable", "ExtendedOffsetTableLengths"),
+).union(range(0x00281101, 0x00281225))  # a palette
 
 
 class Pixels(NamedTuple):
@@ -22,14 +35,34 @@ class Pixels(NamedTuple):
     padding: NDArray[np.bool_] | None
 
 
-def read_pixels(file: Path, shape: tuple[int, int, int]) -> Pixels:
+class PixelPlace(NamedTuple):
+    """Where a file's pixels start, so that its header need not be parsed again.
+
+    `offset` is that of their element, which `is_implicit` if it states no type. `description` holds
+    the `PIXEL_TAGS`, and is shared among files.
+    """
+
+    offset: int
+    is_implicit: bool
+    description: Dataset
+
+
+def pixel_description(tags: Dataset) -> Dataset:
+    """Decode the `PIXEL_TAGS` of a header. One that is damaged fails when the pixels are read."""
+    for tag in list(tags.keys()):
+        with suppress(Exception):
+            tags[tag]
+    return tags
+
+
+def read_pixels(file: Path, shape: tuple[int, int, int], place: PixelPlace | None = None) -> Pixels:
     """Decode a file's pixels into the shape (frames, rows, columns).
 
     A modality lookup table or a palette is applied, and color becomes gray.
     """
     try:
         with suppress_warnings():
-            image = read_dataset(file, with_pixels=True)
+            image = _read_at(file, place) if place else read_dataset(file, with_pixels=True)
             if "TransferSyntaxUID" not in image.file_meta:
                 is_implicit = image.original_encoding[0]
                 image.file_meta.TransferSyntaxUID = (
@@ -51,6 +84,21 @@ def read_pixels(file: Path, shape: tuple[int, int, int]) -> Pixels:
     raise InputError(
         f"{file} is stored as {name}, which cannot be decoded. Export it again, uncompressed."
     )
+
+
+def _read_at(file: Path, place: PixelPlace) -> Dataset:
+    """Read the element of the pixels, and join it to their description."""
+    # Read from memory, a tag with a false length cannot allocate more than the file holds.
+    with open_file(file) as stream:
+        source = BytesIO(stream.read())
+    source.seek(place.offset)
+    description = place.description
+    is_little_endian = bool(description.original_encoding[1])
+    element = next(data_element_generator(source, place.is_implicit, is_little_endian))
+    image = Dataset({**dict(description.items()), element.tag: element})
+    image.file_meta = description.file_meta
+    image.set_original_encoding(*description.original_encoding, description.original_character_set)
+    return image
 
 
 @cache

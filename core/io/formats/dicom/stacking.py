@@ -15,12 +15,8 @@ from numpy.typing import NDArray
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array
 from gliomap.core.io.formats.dicom.pixels import read_pixels
-from gliomap.core.io.formats.dicom.series import (
-    DicomFrame,
-    Stack,
-    group_by_position,
-    slice_positions,
-)
+from gliomap.core.io.formats.dicom.series import Stack, group_by_position, slice_positions
+from gliomap.core.io.formats.dicom.slices import DicomFrame
 from gliomap.core.io.formats.stored_volume import StoredVolume, checked_geometry
 from gliomap.core.progress import Progress
 
@@ -159,7 +155,8 @@ def _read_frames(frames: Stack, progress: Progress) -> Array:
     padded: dict[int, NDArray[np.bool_]] = {}
     for file, places in by_file.items():
         progress.check()
-        pixels, padding = read_pixels(file, (frames[places[0]].count, *frames[0].size[::-1]))
+        first = frames[places[0]]
+        pixels, padding = read_pixels(file, (first.count, *frames[0].size[::-1]), first.pixels)
         dtype = np.dtype(np.float32) if is_scaled else pixels.dtype.newbyteorder("=")
         if voxels is None:
             voxels = np.empty((*frames[0].size, len(frames)), dtype, order="F")
