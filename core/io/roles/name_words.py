@@ -27,6 +27,9 @@ _BIDS_ENTITY = re.compile(
 _NEVER_GLUED = frozenset({"ot", "gt", "fla", "ph", "ct1", "wt1", "wt2"})
 _SHORT_BUT_CLEAR = frozenset({"gd", "km", "no", "wo", "fs", "ax", "2d", "3d", "wm", "gm"})
 _AGENT_IF_DENIED = frozenset({"con", "cont", "cm"})  # elsewhere also controls and centimeters
+# Post-gadolinium, intravenous and contrast medium; elsewhere initials, a grade and centimeters.
+_AGENT_AFTER_SEQUENCE = frozenset({"pg", "iv", "cm"})
+_BEFORE_A_GRADE = frozenset({"grade", "grad", "grado", "who"})
 _SHORT_DENIALS = frozenset({"s", "o"})  # sans, sin, sem and ohne, when an agent follows
 
 
@@ -143,9 +146,9 @@ def _glued_terms(word: str) -> tuple[str, ...] | None:
 
 
 def _with_signs(word: Word, name: str) -> Word:
-    """Read the signs around a word: +C, C-, W/ and T2*."""
+    """Read the signs around a word: +C, +K, C-, W/ and T2*."""
     before, after = name[max(word.start - 3, 0) : word.start], name[word.end : word.end + 3]
-    if word.meaning is Meaning.AGENT or word.text in ("c", "\u0441", "cm"):
+    if word.meaning is Meaning.AGENT or word.text in ("c", "\u0441", "cm", "k"):
         if re.search(r"(\+[/_]?-|-[/_]?\+|±) ?$", name[max(word.start - 4, 0) : word.start]):
             return word._replace(meaning=Meaning.BOTH)
         if re.search(r"\+[ _]?$", before) or re.match(r"\(?\+", after):
@@ -161,6 +164,21 @@ def _with_signs(word: Word, name: str) -> Word:
     return word
 
 
+def _abbreviates_agent(
+    previous: Word, word: Word, following: Word | None, has_sequence: bool
+) -> bool:
+    """Check whether a short word stands for an agent where it is, as in NO CM and T1 PG."""
+    if word.text in _AGENT_IF_DENIED and previous.meaning is Meaning.WITHOUT:
+        return True
+    if not has_sequence or word.text not in _AGENT_AFTER_SEQUENCE or word.is_site_term:
+        return False
+    if word.text == "iv":
+        leads_on = following is not None and following.meaning is Meaning.AGENT
+        return not leads_on and previous.text not in _BEFORE_A_GRADE
+    is_number = previous.meaning is Meaning.UNKNOWN and previous.text[-1].isdecimal()
+    return word.meaning is Meaning.UNKNOWN and not (word.text == "cm" and is_number)
+
+
 def _in_context(words: list[Word], name: str) -> Iterator[Word]:
     """Settle the words whose meaning depends on their neighbors."""
     has_sequence = False
@@ -170,7 +188,7 @@ def _in_context(words: list[Word], name: str) -> Iterator[Word]:
         meaning = word.meaning
         if previous and previous.text == "ses":
             meaning = Meaning.UNKNOWN if name[previous.end : word.start] == "-" else meaning
-        elif word.text in _AGENT_IF_DENIED and previous and previous.meaning is Meaning.WITHOUT:
+        elif previous and _abbreviates_agent(previous, word, following, has_sequence):
             meaning = Meaning.AGENT
         elif word.text in _SHORT_DENIALS and has_sequence and following:
             # In Czech, "s kontrastem" is with.

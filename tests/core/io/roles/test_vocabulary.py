@@ -16,15 +16,18 @@ WITHOUT = """AX T1 W/O CONTRAST|AX T1 W/O GAD|T1 W/O|T1W/O GAD|AX T1 -C|AX T1 C-
 |t1_se_tra ohne KM|t1 vor KM|T1 prä KM|t1 nativ|T1 sans gado|T1 avant injection|T1 sin contraste
 |T1 senza mdc|T1 senza mezzo di contrasto|T1 sem contraste|T1 zonder contrast|T1 before contrast
 |T1 NO IV CONTRAST|T1 NON-CON|T1 non-enhanced|T1 PRE-GAD|T1precontrast|T1 POST-OP PRE CONTRAST
-|T1WI平扫|T1 造影前|T1非造影|T1 без контраста|T1 до контраста|BRAIN W & W/O CONTRAST T1 PRE"""
+|T1WI平扫|T1 造影前|T1非造影|T1 без контраста|T1 до контраста|BRAIN W & W/O CONTRAST T1 PRE
+|T1 NO IV|T1 PRE CM|T1 W/O IV|T1 -K|T1 -CM"""
 WITH = """AX T1 POST NO FS|T1 POST W/O FS|T1 W/ CONTRAST|AX T1 W/|T1 +C|T1+C|C+ T1|t1 nach KM
 |t1_mprage mit KM|T1 avec gado|T1 après injection|T1 con contraste|T1 con mdc|T1 com contraste
 |T1 met contrast|T1 after contrast|T1WI增强|T1 造影後|T1 с контрастом|T1 после КУ|AxT1FSPost
 |Ax FSPGR BRAVO +C|sT1W_3D_TFE Gd|PRE-OP T1 +C|T1 FLAIR +C|T1c mprage|BRAIN W WO CONTRAST T1 POST
-|T1 POST : Processed_CaPTk|3D T1 RSSG CE|T1 no flow comp GAD"""  # noqa: RUF001
+|T1 POST : Processed_CaPTk|3D T1 RSSG CE|T1 no flow comp GAD
+|T1 PG|T1 IV|T1 +K|T1 CM|AX T1 FS PG|t1_se_tra+K|T1 post IV|T1 IV CONTRAST"""  # noqa: RUF001
 UNSAID = """T1W3D|3DT1|t1_mprage_sag|T1 W & W/O CONTRAST|T1 WO/W GAD|T1 with and without contrast
 |T1 ohne und mit KM|T1 PRE/POST GAD|T1 post-op|T1 POST RT|Post_Scan_T1|Pre_Scan_T1|T1 NO FS
-|T1 FLAIR|T1 FOV 24 cm|mp2rage_UNI_Images|T1平扫+增强"""
+|T1 FLAIR|T1 FOV 24 cm|mp2rage_UNI_Images|T1平扫+增强|PG T1|T1 grade IV|T1 FOV24 CM
+|T1 W & W/O IV CONTRAST|T1 K"""
 NO_ROLE = """3D COW|CE ANGIO|T1 TOF SPGR|T2_map|T1map|t2_swi_tra|T2* GRE|T1 POST SUB|SUB T1 POST
 |T1 POST MIP|T1W_IR real|T1 imaginary|T1 phase|mp2rage_INV1|mp2rage_INV2|mp2rage_T1_Images"""
 
