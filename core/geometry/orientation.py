@@ -40,7 +40,7 @@ class Reorientation:
             new_to_old[old, new] = -1 if flipped else 1
             new_to_old[old, 3] = source.shape[old] - 1 if flipped else 0
         x, y, z = (source.shape[old] for old in self.order)
-        return Geometry((x, y, z), source.affine @ new_to_old)
+        return Geometry((x, y, z), source.affine @ new_to_old, source.is_oriented)
 
     @property
     def _steps(self) -> tuple[slice, ...]:

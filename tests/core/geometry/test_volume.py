@@ -3,6 +3,7 @@ import pytest
 from nibabel.affines import apply_affine
 
 from gliomap.core import Geometry
+from gliomap.core.geometry.orientation import Reorientation
 
 # The axes run posterior (2 mm), superior (3 mm) and left (5 mm).
 GRID = Geometry(
@@ -42,3 +43,9 @@ def test_the_nearest_voxel_lies_in_the_grid_and_can_index_an_array(indices, voxe
     found = GRID.nearest_voxel(np.array(indices))
     assert found == voxel
     assert {type(index) for index in found} == {int}
+
+
+@pytest.mark.parametrize("is_oriented", [True, False])
+def test_reordering_the_axes_keeps_the_doubt_about_the_sides(is_oriented):
+    grid = Geometry(GRID.shape, GRID.affine, is_oriented)
+    assert Reorientation.to_ras(grid).geometry(grid).is_oriented is is_oriented
