@@ -3,8 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Callable, Mapping
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,8 +95,10 @@ class LabelMap:
     follow: "Callable[[LabelMap, Motions], LabelMap | None] | None" = field(
         default=None, repr=False
     )
+    # A box outside which the array is known to be blank. Its values are checked there alone.
+    _within: InitVar[Box | None] = field(default=None, kw_only=True)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, _within: Box | None) -> None:
         """Check the array, and store other integer types as bytes."""
         tissues = np.asarray(self.tissues)
         for array in (tissues, self.ignored):
@@ -107,8 +108,9 @@ class LabelMap:
                 )
         if tissues.dtype.kind not in "iu":
             raise NotTissues(f"Tissues are integers, not {tissues.dtype}. {_USE_A_SCHEME}")
-        highest = tissues.max(initial=0)
-        if highest > max(Tissue) or (tissues.dtype.kind == "i" and tissues.min(initial=0) < 0):
+        values = tissues if _within is None else tissues[_within]
+        highest = values.max(initial=0)
+        if highest > max(Tissue) or (values.dtype.kind == "i" and values.min(initial=0) < 0):
             raise NotTissues(
                 f"Tissues are numbered from 0 to {max(Tissue):d}, and these values run from "
                 f"{tissues.min()} to {highest}. {_USE_A_SCHEME}"
@@ -231,13 +233,12 @@ class LabelMap:
 
     def copy_box(self, box: Box, regions: frozenset[Region], record: LabelRecord) -> "LabelMap":
         """Copy the tissues in a box onto a blank grid, with other regions and another record."""
-        # Untouched pages of zeros cost neither time nor memory, however large the grid. Checking
-        # the array again would touch them all.
+        # Untouched pages of zeros cost neither time nor memory, however large the grid.
         tissues = np.zeros(self.tissues.shape, np.uint8, "F" if np.isfortran(self.tissues) else "C")
         tissues[box] = self.tissues[box]
-        copied = copy(self)
-        vars(copied).update(tissues=tissues, regions=regions, record=record, follow=None)
-        return copied
+        return LabelMap(
+            tissues, self.geometry, regions, record, self.merged, self.ignored, _within=box
+        )
 
     def cropped(self) -> "LabelMap":
         """Return the same labels on the smallest grid that holds them."""

@@ -79,3 +79,15 @@ def test_values_that_may_be_raw_give_no_score_of_the_enhancing_tumor():
     scores = score(labels, labels)
     assert scores[Region.ENHANCING] is None
     assert scores[Region.CORE].dice == 1
+
+
+def test_a_copied_box_is_checked_like_any_other_labels():
+    labels, box = LabelMap(block(), GRID), np.s_[0:4, 0:12, 0:12]
+    copied = labels.copy_box(box, frozenset({Region.WHOLE}), RECORD)
+    assert np.array_equal(copied.tissues, block(2, 4))
+    assert (copied.regions, copied.record) == ({Region.WHOLE}, RECORD)
+    labels.tissues[0, 0, 0] = 99
+    with pytest.raises(InputError, match="numbered"):
+        labels.copy_box(box, labels.regions, RECORD)
+    with pytest.raises(InputError, match="numbered"):
+        replace(copied, tissues=np.roll(labels.tissues, 6, axis=0))
