@@ -10,13 +10,9 @@ from gliomap.core.io.formats.coded_terms import (
     TUMOR_CODES,
     CodedTerm,
 )
-from gliomap.core.schemes import (
-    TISSUE_NAMES,
-    TISSUE_OF_MEANING,
-    Scheme,
-    resolve_plain_tumor,
-    stated_scheme,
-)
+from gliomap.core.schemes import Scheme
+from gliomap.core.schemes.scheme import TISSUE_NAMES, TISSUE_OF_MEANING, stated_scheme
+from gliomap.core.schemes.scheme_parsing import resolve_plain_tumor
 from gliomap.core.schemes.tissue_words import TissueMeaning, meanings_of
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 

@@ -5,13 +5,9 @@ from pathlib import Path
 
 from gliomap.core.io.discovery.datasets import description_for, holds_references
 from gliomap.core.io.labels.scheme_choice import LabelMapping, scheme_mapping
-from gliomap.core.schemes import (
-    SCHEMES,
-    TISSUE_OF_MEANING,
-    Scheme,
-    resolve_plain_tumor,
-    stated_scheme,
-)
+from gliomap.core.schemes import SCHEMES, Scheme
+from gliomap.core.schemes.scheme import TISSUE_OF_MEANING, stated_scheme
+from gliomap.core.schemes.scheme_parsing import resolve_plain_tumor
 from gliomap.core.schemes.tissue_words import TissueMeaning, meanings_of
 
 

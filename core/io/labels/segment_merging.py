@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gliomap.core.errors import InputError
 from gliomap.core.io.formats.segments import Segment
 from gliomap.core.io.labels.scheme_choice import LabelMapping
-from gliomap.core.schemes import stated_scheme
+from gliomap.core.schemes.scheme import stated_scheme
 from gliomap.core.schemes.tissue_words import TissueMeaning
 from gliomap.core.tissues import Tissue
 
