@@ -12,6 +12,7 @@ from gliomap.core.io.formats.dicom.headers import (
     description_of,
     exam_of,
     identity_of,
+    is_in_order,
     parse_header,
 )
 from gliomap.core.io.formats.dicom.kinds import DicomKind, kind_of
@@ -27,10 +28,14 @@ from gliomap.core.io.formats.dicom.slices import (
 
 
 class FileContents(NamedTuple):
-    """A DICOM file's kind, its study and series, and its frames; none if its tags are damaged."""
+    """A DICOM file's kind, its study and series, and its frames; none if its tags are damaged.
+
+    Where its tags are not `in_order`, damage may have changed its identity.
+    """
 
     kind: DicomKind | None
     identity: DicomIdentity | None
+    in_order: bool
     frames: tuple[DicomFrame, ...] = ()
 
 
@@ -41,13 +46,13 @@ def read_contents(file: Path, known: Decoded) -> FileContents | None:
     """
     if (parsed := parse_header(file)) is None:
         return None
-    header = parsed.tags
+    header, in_order = parsed.tags, is_in_order(parsed.tags)
     with suppress_warnings():
         kind, series = decode_once(_series_of, SERIES_TAGS, header, known)
         if series is None:
-            return FileContents(kind, None)
+            return FileContents(kind, None, in_order)
         if kind not in (DicomKind.IMAGE, DicomKind.SEGMENTATION) or series.identity.series is None:
-            return FileContents(kind, series.identity)
+            return FileContents(kind, series.identity, in_order)
         try:
             place = None
             if parsed.end is not None:
@@ -61,10 +66,10 @@ def read_contents(file: Path, known: Decoded) -> FileContents | None:
             frames = tuple(frames_of(file, header, series, settings, place))
         except Exception:  # pydicom decodes a value only now, and raises a dozen kinds
             frames = ()
-    return FileContents(kind, series.identity, frames)
+    return FileContents(kind, series.identity, in_order, frames)
 
 
 def _series_of(header: Dataset) -> tuple[DicomKind | None, SeriesFacts | None]:
-    identity = identity_of(header)
-    facts = identity and SeriesFacts(identity, exam_of(header), description_of(header).shown)
-    return kind_of(header), facts
+    if (identity := identity_of(header)) is None:
+        return kind_of(header), None
+    return kind_of(header), SeriesFacts(identity, exam_of(header), description_of(header))

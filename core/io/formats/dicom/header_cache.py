@@ -30,7 +30,7 @@ def identify(file: Path, headers: HeaderCache | None = None) -> "DicomIdentity |
 
     With `headers`, the whole header is read and kept for loading. Without, only its start is read.
     """
-    if headers and (contents := headers.contents(file)):
+    if headers and (contents := headers.contents(file)) and contents.in_order:
         return contents.identity
     from gliomap.core.io.formats.dicom.headers import read_identity
 

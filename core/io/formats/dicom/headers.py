@@ -98,6 +98,12 @@ def read_identity(file: Path) -> DicomIdentity | None:
     return None if header is None else identity_of(header)
 
 
+def is_in_order(header: Dataset) -> bool:
+    """Check that no tag comes so early that `read_identity` would stop before the image's size."""
+    tags = map(int, header.keys())
+    return next((tag for tag in tags if tag >= _COLUMNS), _COLUMNS) == _COLUMNS
+
+
 def identity_of(header: Dataset) -> DicomIdentity | None:
     """Return a header's study and series, or None if it has no image."""
     if "Columns" not in header:
@@ -158,22 +164,19 @@ def _date(value: str) -> datetime.date | None:
         return None
 
 
-class SeriesDescription(NamedTuple):
-    """A series' description, `whole` and as it may be `shown`: without any name, ID or date."""
-
-    whole: str
-    shown: str
-
-
-def description_of(header: Dataset) -> SeriesDescription:
+def whole_description(header: Dataset) -> str:
     """Return the series' description, else its protocol's name, else its contrast weighting."""
     tags = ("SeriesDescription", "ProtocolName", "AcquisitionContrast")
     described = next(filter(None, (text(header, tag) for tag in tags)), "")
-    described = described[: 4 * _MAX_DESCRIPTION_LENGTH]
+    return described[: 4 * _MAX_DESCRIPTION_LENGTH]
+
+
+def description_of(header: Dataset) -> str:
+    """Return the series' description as it may be shown: without any name, ID or date."""
     words = re.findall(r"[^\W_]{2,}", " ".join(text(header, tag) for tag in _IDENTIFIERS))
     names = (rf"(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])" for word in words[:20])
     pattern = "|".join([r"\d[\d./-]{4,}\d", *names])
-    cleaned = re.sub(pattern, " ", described, flags=re.IGNORECASE)
+    cleaned = re.sub(pattern, " ", whole_description(header), flags=re.IGNORECASE)
     printable = "".join(letter if letter.isprintable() else " " for letter in cleaned)
     shown = " ".join(printable.split()).strip("^_-, ")
-    return SeriesDescription(described, shown[:_MAX_DESCRIPTION_LENGTH])
+    return shown[:_MAX_DESCRIPTION_LENGTH]

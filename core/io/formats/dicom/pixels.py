@@ -17,7 +17,7 @@ from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array
 from gliomap.core.io.files.paths import open_file
 from gliomap.core.io.formats.dicom.frames import read_dataset, suppress_warnings
-from gliomap.core.io.formats.dicom.shared_tags import tag_set
+from gliomap.core.io.formats.dicom.shared_tags import encoded_like, tag_set
 
 # Those that say how the pixels are stored, and what their values mean.
 PIXEL_TAGS = tag_set(
@@ -95,9 +95,8 @@ def _read_at(file: Path, place: PixelPlace) -> Dataset:
     description = place.description
     is_little_endian = bool(description.original_encoding[1])
     element = next(data_element_generator(source, place.is_implicit, is_little_endian))
-    image = Dataset({**dict(description.items()), element.tag: element})
+    image = encoded_like(description, [*description.values(), element])
     image.file_meta = description.file_meta
-    image.set_original_encoding(*description.original_encoding, description.original_character_set)
     return image
 
 

@@ -1,9 +1,10 @@
 """Decoding once the tags that many files have in common."""
 
-from collections.abc import Callable, Hashable, Set
+from collections.abc import Callable, Hashable, Iterable, Set
 from typing import Any, TypeVar
 
 from pydicom import Dataset, FileMetaDataset
+from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.tag import Tag
 
 T = TypeVar("T")
@@ -33,12 +34,19 @@ def decode_once(
         *((int(each.tag), each.VR, _comparable(each.value)) for each in (*meta, *elements)),
     )
     if key not in known:
-        subset = Dataset({each.tag: each for each in elements})
+        subset = encoded_like(header, elements)
         subset.file_meta = FileMetaDataset({each.tag: each for each in meta})
-        subset.set_original_encoding(*header.original_encoding, header.original_character_set)
         known[key] = decode(subset)
     result: T = known[key]
     return result
+
+
+def encoded_like(source: Dataset, elements: Iterable[DataElement | RawDataElement]) -> Dataset:
+    """Make a dataset whose elements are decoded as those of `source` are."""
+    made = Dataset({each.tag: each for each in elements})
+    is_implicit, is_little_endian = source.original_encoding
+    made.set_original_encoding(is_implicit, is_little_endian, source.original_character_set)
+    return made
 
 
 def _comparable(value: object) -> object:

@@ -14,7 +14,7 @@ from pydicom import Dataset
 from gliomap.core.case import Exam
 from gliomap.core.io.files.limits import MAX_FILES, MAX_VOXELS
 from gliomap.core.io.formats.dicom.frames import frame_axes, frame_count, frame_value, placed_axes
-from gliomap.core.io.formats.dicom.headers import DicomIdentity, as_text, description_of, text
+from gliomap.core.io.formats.dicom.headers import DicomIdentity, as_text, text, whole_description
 from gliomap.core.io.formats.dicom.pixels import PixelPlace
 from gliomap.core.io.formats.dicom.shared_tags import tag_set
 from gliomap.core.io.roles.series_tags import Acquisition
@@ -114,7 +114,7 @@ def settings_of(header: Dataset) -> list[FrameSettings]:
     )
     has_table = bool(_value_or_none(header, 0, "ModalityLUTSequence"))  # in place of a rescaling
     stated_slices = _stated_slices(header)
-    description = description_of(header).whole
+    description = whole_description(header)
     settings = []
     for index in range(count if is_within_limits else 1):
         value = partial(_value_or_none, header, index)
