@@ -1,7 +1,8 @@
-"""The two processes that are timed beside gliomap.
+"""The processes that are timed beside gliomap.
 
 python baselines.py floor OUTPUT T1 T1C T2 FLAIR      reads four volumes and writes one
 python baselines.py mixture OUTPUT T1 T1C T2 FLAIR    also fits five Gaussians to the FLAIR brain
+python baselines.py load CASE                         reads a case with `load_case`, and no more
 """
 
 import sys
@@ -29,5 +30,15 @@ def main(kind: str, output: str, *paths: str) -> None:
     nibabel.save(nibabel.Nifti1Image(labels, image.affine), output)
 
 
+def load(path: str) -> None:
+    """Read the images of a case."""
+    from gliomap.core import load_case
+
+    load_case(path, with_reference=False)
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "load":
+        load(sys.argv[2])
+    else:
+        main(*sys.argv[1:])

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from timeit import repeat
 
 import numpy as np
 from cohort import DataFolder, markdown, table
@@ -24,6 +25,7 @@ from gliomap.segmentation.clustering.estimator import ApproximateSpectralCluster
 from timing.speed import BRATS_CASE, GLIOMAP, time_process
 
 _SCALES = (1, 10)
+_LOADS = 3
 _ROWS, _DISTANCES = 20_000, 400_000
 # {0} is the folder of one size's inputs.
 _COMMANDS = {
@@ -68,6 +70,15 @@ def _write_inputs(case: Case, scale: int, folder: Path) -> None:
     np.savetxt(folder / "distances.csv", cdist(items, items), "%.2f", ",")
 
 
+def _time_loading(folder: Path) -> float:
+    """Return the seconds of `load_case`, once the system has the memory at hand.
+
+    A virtual machine may give memory back to its host within seconds of its being freed. Taking it
+    again can cost more than reading does, and only a large case needs more than was just freed.
+    """
+    return min(repeat(partial(load_case, folder / "nifti"), number=1, repeat=_LOADS))
+
+
 def by_size(data: DataFolder) -> str:
     """Time the commands on a usual input, and on a larger one."""
     source, rows = data.path(BRATS_CASE), []
@@ -83,10 +94,14 @@ def by_size(data: DataFolder) -> str:
             )
             peaks = f"{usual_peak:.0f}, {large_peak:.0f}"
             rows.append((name, f"{usual:.2f}", f"{large / usual:.1f}", peaks))
+        usual, large = map(_time_loading, folders)
     return markdown(
         f"One run of each whole process on one BraTS case, {_ROWS:,} rows or {_DISTANCES:,} "
         f"distances, and one on {_SCALES[1]} times as many voxels, rows or distances.",
         table(("Command", "Usual, s", "Large / usual", "Peak MiB"), rows),
+        f"`load_case` alone takes {1000 * usual:.0f} ms, and {large / usual:.1f} times that on the "
+        f"large case (best of {_LOADS} calls in a row). A single call can take several times as "
+        "long on a virtual machine, which must first fetch the memory from its host.",
     )
 
 
