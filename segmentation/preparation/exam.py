@@ -396,7 +396,9 @@ def _register(scan: Scan, progress: Progress) -> dict[Modality, Motion]:
     target = present[0]
 
     def onto_target(modality: Modality) -> Motion:
-        if modality == target:
+        grid = scan.as_acquired(modality).geometry
+        # A few slices fit anywhere, so their header is the better guess.
+        if modality == target or (grid.spacing * grid.shape).min() < _NARROWEST_VIEW_MM:
             return np.eye(4)
         moving, fixed = coarse_images[modality], coarse_images[target]
         return register(

@@ -13,9 +13,10 @@ from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region
 from gliomap.segmentation.imaging.coarse_image import CoarseImage, alignment_contrast
+from gliomap.segmentation.imaging.masks import near
 from gliomap.segmentation.imaging.working_grid import VOXEL_ML, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas
-from gliomap.segmentation.preparation.brain.head_images import HeadImages, distance_to
+from gliomap.segmentation.preparation.brain.head_images import HeadImages
 from gliomap.segmentation.preparation.checks.checked_scan import correction_of
 from gliomap.segmentation.preparation.checks.findings import USUAL_BRAIN_ML
 from gliomap.segmentation.preparation.exam import (
@@ -118,7 +119,7 @@ def _judge_preparation(
         plain = with_dark_air(scan)
         head = HeadImages.of({m: one for m, one in coarse_images.items() if m in plain.images})
         has_scalp = SparseScan(plain).has_skull()
-        reasons += _reasons_from_mask(head.bias_corrected(brain), brain, tumor, has_scalp)
+        reasons += _reasons_from_mask(head.unshaded(brain), brain, tumor, has_scalp)
     return tuple(notes), tuple(reasons)
 
 
@@ -153,14 +154,12 @@ def _reasons_from_mask(
     volume = np.count_nonzero(brain) * VOXEL_ML
     if not USUAL_BRAIN_ML[0] < volume < USUAL_BRAIN_ML[1]:
         yield f"the brain mask has {volume:.0f} mL, which is unusual for a whole adult brain"
-    if not head.images:
-        return
     at_skin = np.count_nonzero(brain & (head.depth < _SCALP_MM)) * VOXEL_ML
     if has_scalp and at_skin > _MOST_SCALP_ML:
         yield "the brain mask reaches into the scalp"
     lesion = next((m for m in (Modality.FLAIR, Modality.T2) if m in head.images), None)
     if lesion and tumor.any():
-        beyond = ~brain & (distance_to(tumor) <= _BEYOND_MM) & (head.image(lesion) > _BRIGHT)
+        beyond = ~brain & near(tumor, _BEYOND_MM) & (head.images[lesion] > _BRIGHT)
         if np.count_nonzero(beyond) * VOXEL_ML > _MOST_BRIGHT_BEYOND_ML:
             yield (
                 "bright tissue goes on beyond the brain mask beside the tumor, so tumor may be "

@@ -1,151 +1,197 @@
-"""The brain in a head with the skull on.
+"""The brain in a head with the skull on: all that lies inside the bone.
 
-A core of plain brain tissue competes with the skin for everything between them, in a random walk
-that bone and the edge of fat obstruct. So a tumor belongs to the brain by how it is connected, even
-where it is as bright as fat.
+Rays run outward from a core of plain brain tissue. Each distance along them gets a score for being
+the skull's inner face, and one smooth surface takes the best total. Under the vault the skull is
+convex, so dents are then filled and the surface is fitted again. A tumor or a cavity thus belongs
+to the brain by where it lies, however dark or bright it is.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import cg
 
 from gliomap.core.case import Modality, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import CoarseImage
-from gliomap.segmentation.imaging.filters import blur, local_mean
-from gliomap.segmentation.imaging.masks import components_touching, fill_holes, outer_faces, scatter
-from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM, CanonicalFrame, WorkingGrid
+from gliomap.segmentation.imaging.filters import blur
+from gliomap.segmentation.imaging.working_grid import SPACING, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.brain.head_images import (
+    GRAIN_MM,
     HeadImages,
     component_with_most,
-    distance_to,
+)
+from gliomap.segmentation.preparation.brain.rays import (
+    DISTANCES,
+    Rays,
+    best_surface,
+    convex_hull,
+    directions,
+    smoothed_surface,
 )
 
-_SKIN_MM = 7
-_CORE_BLUR_MM = 3.0
-_CORE_SHARE = 0.93  # a bridge reaches this from about 14 mm across
-_REACH_MM = 45
-_BONE_LOSS = 0.02
-_FAT_LOSS = 0.02
-_EDGE_GAIN = 5.5
-_LEAST_CONDUCTANCE = 1e-3
-_WALK_STEPS = 120
-_BRAIN_CHANCE = 0.6
-_BRIGHT_BRAIN_CHANCE = 0.7
-_CLOSING_MM = 8
+T1, T1C, T2, FLAIR = Modality
+
+# Brightness is relative to the brain's. A pair runs from where a voxel starts to look so to where
+# it does.
+_TISSUE = (0.3, 0.9)  # from bone and air to brain
+_BRIGHT = (1.25, 1.7)  # fat, enhancement, and most tumors in FLAIR
+# Each sequence's weight in their mean, and the most that it counts: a tumor that is bright in
+# FLAIR or T2 makes up for being dark in T1.
+_MIXTURE = {T1: (1, 1.0), T1C: (1, 1.0), T2: (1, 1.3), FLAIR: (2, 1.5)}
+_PLAIN = 0.27  # the darkness, and the change per voxel, at which tissue is no longer plain
+_CORE_SHARE = 0.58  # of the head's middle; ventricles, fissures and a tumor fill the rest
+_LEAST_PLAIN = 0.2  # of the core; brains have over 0.3
+_NEAR_MM = 8.0  # the sigma of the core's blur; cortex lies within about twice this of the core
+_NEAR = 0.1  # the level of that blur from which a voxel is beside the core
+_SCALP_MM = 9  # below the outline, which lies 3 mm outside the skin; no brain is this shallow
+_MARROW_MM = 17  # the same; marrow is not this deep, and neither is the core's shallowest percent
+
+# Scores. The fall from brain to bone earns 1 and rising again beyond it costs 1; the others are
+# per voxel that the surface takes in.
+_SURE_GAIN = 0.3  # up to the core's far side, and inside the vault's hull
+_TISSUE_GAIN = 0.1  # beside the core: 20 mm of tissue make up for crossing a fissure
+_FAR_COST = 0.03  # away from the core, where even tissue is more likely muscle
+_FAT_COST = 0.5  # and that of scalp: 4 mm weigh as much as the bone's edge
+_ENHANCED_AS_FAT = 0.2  # the share of that cost for what only T1c shows bright, and lies deep
+_STIFFNESS = 0.1  # per voxel of difference between neighboring rays
+
+# The skull's base is not convex. It lies in a cone around this direction, down and forward.
+_BASE_AXIS, _BASE_COSINE = np.array([-0.87, 0.5, 0], np.float32), 0.5
+_HULL_BLUR_RAYS = 3.0  # bumps narrower than this would lift the hull like tent poles
+_HULL_MARGIN = 2  # voxels under the hull in which the images alone decide
+_BULGE = 0.5  # of a dent's depth; the vault arches over the chord that the hull draws
+_MARGIN = 0.3  # voxels added all around, for cortex that shares a voxel with bone
+
+
+@dataclass(frozen=True, eq=False)
+class _Appearance:
+    """What the sequences show together.
+
+    `tissue` is 1 in brain. `bright` is a score from 0 to 1 in the sequence that tells fat from
+    tumor best, and `fat_share` how surely that means fat even deep in the head.
+    """
+
+    tissue: Array
+    bright: Array
+    fat_share: Array
+    plain: Array
+
+    @classmethod
+    def of(cls, head: HeadImages) -> "_Appearance":
+        # A sequence without data leaves the others to decide.
+        weights = {m: _MIXTURE[m][0] * (head.imaged[m] + np.float32(1e-3)) for m in head.images}
+        total = sum(weights.values())
+        mean = sum(weights[m] * image for m, image in head.images.items()) / total
+        capped = (weights[m] * np.minimum(v, _MIXTURE[m][1]) for m, v in head.images.items())
+        tissue = np.asarray(sum(capped) / total)
+        brightness, fat_share = np.zeros_like(tissue), np.zeros_like(tissue)
+        for modality, share in ((FLAIR, 0), (T1C, _ENHANCED_AS_FAT), (T1, 1)):
+            if modality in head.images:
+                np.copyto(brightness, head.images[modality], where=head.imaged[modality])
+                np.copyto(fat_share, share, where=head.imaged[modality])
+        bright = _ramp(brightness, *_BRIGHT)
+        unevenness = (1 - tissue).clip(min=0) ** 2
+        for axis in np.flatnonzero(np.array(tissue.shape) > 1):
+            unevenness += np.gradient(mean, axis=axis) ** 2
+        plain = np.exp(-unevenness / _PLAIN**2) * (1 - bright)
+        if T1C in head.images:  # the nose's mucosa touches the brain, and only this sets it apart
+            plain *= 1 - _ramp(head.images[T1C], *_BRIGHT)
+        return cls(tissue, bright, fat_share, blur(plain, GRAIN_MM, SPACING))
 
 
 @single_threaded_blas()
 def extract_brain(scan: Scan, progress: Progress) -> Array:
-    """Find the brain, as a mask on the scan's grid. The sequences must be registered.
-
-    References
-    ----------
-    .. [1] L. Grady, "Random walks for image segmentation", IEEE Transactions on Pattern Analysis
-           and Machine Intelligence 28(11), 1768-1783, 2006. doi:10.1109/TPAMI.2006.233
-    """
+    """Find the brain, as a mask on the scan's grid. The sequences must be registered."""
     coarse_images = {}
     for modality, image in scan.images.items():
         progress.check()
         coarse_images[modality] = CoarseImage.of(Volume(image, scan.geometry))
-    head, core = _find_core(HeadImages.of(coarse_images), progress)
-    chance = _chance_of_brain(head, core, progress)
-    doubtful = (head.bright >= 0.3) & (blur(chance, 2, SPACING) <= _BRIGHT_BRAIN_CHANCE)
-    brain = (chance > _BRAIN_CHANCE) & (head.soft > 0.5) & ~doubtful
-    brain = components_touching(_local_share(brain, 2) > 0.55, core)
-    progress.check()
-    brain = fill_holes(_closed(brain))
-    progress.check()
+    height = _height_of_skull(HeadImages.of(coarse_images), progress)
     grid = WorkingGrid.whole(CanonicalFrame(scan.geometry))
     mask = grid.blank().view(np.bool_)
-    grid.window(mask, grid.full_box)[...] = grid.refine(_local_share(brain, 2), grid.full_box) > 0.5
+    grid.window(mask, grid.full_box)[...] = grid.refine(height, grid.full_box) > -_MARGIN
     return mask
 
 
-def _find_core(head: HeadImages, progress: Progress) -> tuple[HeadImages, Array]:
-    """Find the thick piece of plain tissue in the middle. It and the bias refine each other."""
-    brain = head.middle
-    # First a wide reach, to recover what the shading hid; then a tight one, to leave out marrow.
-    for least_nearness in (0.03, 0.2):
+def _height_of_skull(head: HeadImages, progress: Progress) -> Array:
+    """Compute how many voxels the skull's inner face lies beyond each voxel; negative outside."""
+    middle = brain = head.middle
+    for _ in range(2):  # the core and the bias field refine each other
         progress.check()
-        head = head.bias_corrected(brain)
-        brain = blur(_core(head), 5, SPACING) > least_nearness
-        brain &= (head.soft > 0.3) & (head.fat < 0.5)
-    head = head.bias_corrected(brain)
-    return head, _core(head)
+        look = _Appearance.of(head.unshaded(brain))
+        core = _core(look.plain, middle)
+        nearness = blur(core, _NEAR_MM, SPACING) / _NEAR
+        brain = (nearness > 1) & (look.bright * look.fat_share < 0.5)
+    shown = np.flatnonzero(head.slices)
+    low, high = np.array([shown[0], 0, 0]), np.array([shown[-1] + 1, *core.shape[1:]]) - 1
+    rays = Rays(core.shape, np.array([at.mean() for at in np.nonzero(core)]), low, high)
+    # If the scalp gives no signal, the outline is the brain's own.
+    unseen_mm = max(_MARROW_MM - float(np.quantile(head.depth[core], 0.01)), 0)
+    depth = rays.nearest(head.depth) + unseen_mm
+    scalp = np.logical_or.accumulate(depth < _SCALP_MM, axis=-1)
+    edges, gains = _evidence(rays, look, rays.nearest(nearness).clip(max=1), depth < _MARROW_MM)
+
+    def surface_around(sure: Array) -> Array:
+        progress.check()
+        taken_in = np.where(scalp, np.float32(-_FAT_COST), np.where(sure, _SURE_GAIN, gains))
+        scores = edges * ~scalp + np.cumsum(taken_in * rays.inside, axis=-1)
+        return best_surface(scores, _STIFFNESS)
+
+    in_core = np.logical_or.accumulate(rays.nearest(core)[..., ::-1], axis=-1)[..., ::-1]
+    vault = _vault(np.minimum(surface_around(in_core), rays.reach))
+    surface = surface_around(in_core | (vault[..., None] - _HULL_MARGIN > DISTANCES))
+    height: Array = np.where(head.slices, rays.height_over(surface), -1)
+    return height
 
 
-def _core(head: HeadImages) -> Array:
-    if head.images:
-        plain = (head.soft * (1 - head.bright) > 0.75) & (head.depth > _SKIN_MM)
-        thick = _local_share(plain, _CORE_BLUR_MM) > _CORE_SHARE
-        core: Array = plain & component_with_most(thick, head.middle)
-        if core.any():
-            return core
+def _core(plain: Array, middle: Array) -> Array:
+    """Find the largest piece of the plainest tissue.
+
+    The bar is set by rank, so it rises where bone and muscle differ little from brain.
+    """
+    if middle.any() and (bar := np.quantile(plain[middle], 1 - _CORE_SHARE)) > _LEAST_PLAIN:
+        return component_with_most(plain >= bar, middle)
     raise InputError(
         "The skull seems to be on, but no brain was found in it. Check that the images are MR of "
         "the head and that each has the right role, or strip the skull with another tool."
     )
 
 
-def _chance_of_brain(head: HeadImages, core: Array, progress: Progress) -> Array:
-    away = distance_to(core)
-    faces = outer_faces(core.shape)
-    outside = (head.depth < _SKIN_MM) | (away > _REACH_MM) | (faces & (away > 4))
-    # Thick slices spread the edge of fat over several voxels, so half-bright ones resist too.
-    conductance = head.soft**2 * (1 - 0.97 * np.sqrt(4 * head.fat * (1 - head.fat)))
-    loss = _BONE_LOSS * (1 - head.soft) ** 2
-    guide = (head.sequences_with_fat or list(head.images))[0]
-    edges = np.log(head.image(guide).clip(0.9, 1.6)) * _EDGE_GAIN
-    if guide == Modality.T1:  # where, apart from blood, no tumor is bright
-        loss += _FAT_LOSS * head.fat
-        edges *= 1.4
-    return _random_walk(core, ~core & ~outside, conductance, edges, loss, progress)
+def _evidence(rays: Rays, look: _Appearance, near: Array, shallow: Array) -> tuple[Array, Array]:
+    """Score each sample for being the bone's edge, and for lying inside it."""
+    brightness = rays.linear(look.tissue)
+    tissue = _ramp(brightness, *_TISSUE)
+    padded = np.pad(tissue, ((0, 0), (0, 0), (2, 2)), "edge")
+    fall = (padded[..., :-4] + padded[..., 1:-3] - padded[..., 3:-1] - padded[..., 4:]) / 2
+    rise = (tissue - padded[..., 1:-3]).clip(min=0)
+    fat_share = rays.nearest(look.fat_share)
+    # Deep fat lies only under the skull's base, so elsewhere it takes T1 to call anything fat.
+    fat_share = np.maximum(fat_share * (_toward_base()[..., None] | (fat_share == 1)), shallow)
+    fat = rays.linear(look.bright) * fat_share
+    # Tissue that is bright in FLAIR or T2 may be a large tumor, far from any core.
+    far = (1 - near) * (brightness < _BRIGHT[0])
+    gains = _TISSUE_GAIN * near * tissue * (1 - fat) - _FAR_COST * far - _FAT_COST * fat - rise
+    # Where the images end, the brain may go on.
+    return np.where(rays.inside, fall.clip(min=0), np.float32(_STIFFNESS)), gains
 
 
-def _random_walk(
-    goal: Array, free: Array, conductance: Array, edges: Array, loss: Array, progress: Progress
-) -> Array:
-    """Solve for the chance that a walk through `free` voxels reaches `goal` before it is lost."""
-    count = np.count_nonzero(free)
-    number = scatter(np.arange(count, dtype=np.int32), free)
-    total, to_goal = loss.copy(), np.zeros_like(loss)
-    links = sparse.csr_array((count, count), dtype=np.float32)
-    for axis in range(3):
-        progress.check()
-        low, high = ((*[slice(None)] * axis, side) for side in (np.s_[:-1], np.s_[1:]))
-        weights = np.minimum(conductance[low], conductance[high])
-        weights = weights * np.exp(-np.square(edges[low] - edges[high])) + _LEAST_CONDUCTANCE
-        for here, there in ((low, high), (high, low)):
-            total[here] += weights
-            to_goal[here] += weights * goal[there]
-        both = free[low] & free[high]
-        links += sparse.csr_array(
-            (weights[both], (number[low][both], number[high][both])), shape=links.shape
-        )
-    chance: Array = goal.astype(np.float32)
-    chance[free], _ = cg(
-        sparse.diags_array(total[free]).tocsr() - links - links.T,
-        to_goal[free],
-        M=sparse.diags_array(1 / total[free]),
-        rtol=1e-4,
-        maxiter=_WALK_STEPS,
-        callback=lambda _: progress.check(),
-    )
-    return chance
+def _vault(surface: Array) -> Array:
+    """Fill the dents of a surface under the vault; it is 0 toward the base."""
+    hull = convex_hull(np.minimum(surface, smoothed_surface(surface, _HULL_BLUR_RAYS)))
+    is_vault = ~_toward_base()
+    dents = smoothed_surface((hull - surface).clip(min=0) * is_vault, _HULL_BLUR_RAYS)
+    vault: Array = (hull + _BULGE * dents) * is_vault
+    return vault
 
 
-def _closed(mask: Array) -> Array:
-    """Bridge sulci and cisterns. The margin keeps the mask from spreading along the faces."""
-    margin = int(_CLOSING_MM / STEP_MM) + 1
-    beyond = distance_to(np.pad(mask, margin)) > _CLOSING_MM
-    closed: Array = distance_to(beyond)[(slice(margin, -margin),) * 3] > _CLOSING_MM
-    return closed
+def _toward_base() -> Array:
+    toward: Array = np.tensordot(_BASE_AXIS, directions(), 1) > _BASE_COSINE
+    return toward
 
 
-def _local_share(mask: Array, sigma: float) -> Array:
-    """Compute the mask's share around each voxel; the volume's faces take nothing away."""
-    return local_mean(mask, np.ones(mask.shape, np.float32), sigma, SPACING, 0)
+def _ramp(values: Array, low: float, high: float) -> Array:
+    ramp: Array = ((values - low) / (high - low)).clip(0, 1)
+    return ramp

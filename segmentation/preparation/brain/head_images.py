@@ -1,34 +1,26 @@
-"""A head with its skull on, at 2 mm: how deep each voxel lies, and what its tissue looks like."""
+"""A head with its skull on, at 2 mm: how deep each voxel lies, and how bright it is."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-import SimpleITK as sitk
-from scipy import ndimage
 
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.imaging.coarse_image import CoarseImage, below_top_mm
 from gliomap.segmentation.imaging.filters import along_axes, blur, local_mean, resampling_matrix
 from gliomap.segmentation.imaging.masks import component_sums, components
-from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM
+from gliomap.segmentation.imaging.working_grid import SPACING
 
-_MIDDLE_DEPTH_MM = 20
-_MIDDLE_HEIGHT_MM = 90
-_SCALP_MM = 14
-_SHADING_MM = 16.0
-_SHADING_OUTLIER = 0.5  # of the logarithm
-# Brightness relative to the brain, from where a voxel starts to look like this to where it does.
-_FAT = (1.2, 1.6)
-_FLUID_IN_T2 = (1.1, 1.5)
-_SOFT_TISSUE = {
-    Modality.T1: (0.4, 0.7),
-    Modality.T1C: (0.4, 0.7),
-    Modality.T2: (0.5, 0.8),
-    Modality.FLAIR: (0.5, 0.8),
-}
+GRAIN_MM = 3.0  # a blur's sigma that bridges the skull's tables and sulci, and no more
+_SKIN = 0.2  # of typical tissue; a scalp with its fat suppressed is still brighter
+_DEPTH_BLUR_MM = 8.0  # depths are good to about three times this
+_CUT_AREA = 0.5  # of the widest slice; a top slice this large cuts through the brain
+_PROBIT = 1.7  # the logistic function of this times x is the normal distribution's, within 0.01
+_MIDDLE_MM = (20, 90)  # the least depth, and the most below the top: under the skull, over the face
+_SHADING_MM = 20.0  # a sigma wider than gyri, and narrower than a coil's field
+_SHADING_OUTLIER = 0.5  # of the logarithm; what differs more from its surroundings is no shading
+_SHADING_STRIDE = 3  # voxels; a field so smooth needs no more samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,88 +30,44 @@ class HeadImages:
     Attributes
     ----------
     images
-        Each sequence, scaled to 1 in typical brain.
+        Each sequence, with 0 in air.
     imaged
         Where each sequence has data, and not its constant background.
     depth
-        Millimeters below the skin.
-    middle
-        What lies deep and high enough to be mostly brain.
+        Millimeters below the skin. Where the images cut through the head, there is no skin.
+    slices
+        The axial slices that show the head, shaped to broadcast.
     """
 
     images: Mapping[Modality, Array]
     imaged: Mapping[Modality, Array]
     depth: Array
-    middle: Array
+    slices: Array
 
     @classmethod
     def of(cls, coarse_images: Mapping[Modality, CoarseImage]) -> "HeadImages":
-        """Outline the head in registered images, and scale them by its middle."""
-        solid = _outline(np.max([coarse.voxels for coarse in coarse_images.values()], axis=0))
-        depth = distance_to(~solid) - STEP_MM
-        middle = depth > min(_MIDDLE_DEPTH_MM, depth.max() / 2)
-        middle &= below_top_mm(solid) < _MIDDLE_HEIGHT_MM
-        images, imaged = {}, {}
-        for modality, coarse in coarse_images.items():
-            if len(sample := coarse.voxels[middle & coarse.imaged & (coarse.voxels > 0)]):
-                images[modality] = coarse.voxels / np.median(sample)
-                imaged[modality] = coarse.imaged
-        return cls(images, imaged, depth, middle)
+        """Outline the head in registered images."""
+        images = {m: coarse.voxels for m, coarse in coarse_images.items()}
+        solid = _outline(np.max([_above_noise(image) for image in images.values()], axis=0))
+        slices = solid.any(axis=(1, 2), keepdims=True)
+        imaged = {m: coarse.imaged for m, coarse in coarse_images.items()}
+        return cls(images, imaged, _depth(solid), slices)
 
-    def bias_corrected(self, brain: Array) -> "HeadImages":
-        """Remove the bias field, which is measured in `brain` and continued beyond it."""
-        fields = _bias_fields(self.images, self.imaged, brain)
-        return replace(self, images={m: image / fields[m] for m, image in self.images.items()})
+    @property
+    def middle(self) -> Array:
+        """What lies deep and high enough to be mostly brain."""
+        least_depth, height = _MIDDLE_MM
+        high = below_top_mm((self.depth > 0) & self.slices) < height
+        middle: Array = (self.depth > least_depth) & self.slices & high
+        return middle
 
-    def image(self, modality: Modality) -> Array:
-        """Return a sequence, set to 1 where it shows nothing, so that the others decide there."""
-        return np.where(self.imaged[modality], self.images[modality], np.float32(1))
-
-    @cached_property
-    def soft(self) -> Array:
-        """Soft tissue: 1 in brain and tumor; 0 in air, bone and, by T2 or FLAIR, muscle."""
-        soft: Array = np.min([_ramp(self.image(m), *_SOFT_TISSUE[m]) for m in self.images], axis=0)
-        if Modality.T2 in self.images:  # cysts and necrosis are dark in the others
-            soft = np.maximum(soft, _ramp(self.image(Modality.T2), *_FLUID_IN_T2))
-        soft *= np.any(list(self.imaged.values()), axis=0)
-        return soft
-
-    @cached_property
-    def sequences_with_fat(self) -> list[Modality]:
-        """The sequences without fat suppression, first those in which less of a tumor is bright."""
-        scalp = (self.depth > 0) & (self.depth < _SCALP_MM)
-        return [
-            m
-            for m in (Modality.T1, Modality.T1C, Modality.FLAIR)
-            if m in self.images
-            and np.count_nonzero(self.image(m)[scalp] > _FAT[0]) > 0.05 * np.count_nonzero(scalp)
-        ]
-
-    @cached_property
-    def fat(self) -> Array:
-        """A score from 0 to 1 for being as bright as fat, in the best sequence that has data."""
-        fat = np.zeros_like(self.depth)
-        for modality in reversed(self.sequences_with_fat):
-            np.copyto(fat, _ramp(self.images[modality], *_FAT), where=self.imaged[modality])
-        return fat
-
-    @cached_property
-    def bright(self) -> Array:
-        """A score from 0 to 1 for fat, or for enhancing as the nasal mucosa does."""
-        if Modality.T1C not in self.images:
-            return self.fat
-        bright: Array = np.maximum(self.fat, _ramp(self.image(Modality.T1C), *_FAT))
-        return bright
-
-
-def distance_to(mask: Array) -> Array:
-    """Compute the millimeters to the nearest voxel of a mask on the working grid."""
-    # SciPy's transform is slower, and holds the interpreter's lock.
-    transform = sitk.SignedMaurerDistanceMapImageFilter()
-    transform.SquaredDistanceOff()
-    voxels = sitk.GetArrayFromImage(transform.Execute(sitk.GetImageFromArray(mask.view(np.uint8))))
-    distance: Array = voxels.clip(0, sum(mask.shape)) * np.float32(STEP_MM)
-    return distance
+    def unshaded(self, brain: Array) -> "HeadImages":
+        """Scale each sequence to 1 in `brain`, by a bias field that is continued beyond it."""
+        images = {
+            m: image / _bias_field(image, brain & self.imaged[m] & (image > 0))
+            for m, image in self.images.items()
+        }
+        return replace(self, images=images)
 
 
 def component_with_most(mask: Array, of: Array) -> Array:
@@ -129,42 +77,51 @@ def component_with_most(mask: Array, of: Array) -> Array:
     return piece
 
 
+def _above_noise(image: Array) -> Array:
+    """Subtract the level of the air, which padding with zeros leaves above the darkest value."""
+    sample = image[::2, ::2, ::2]
+    sides = np.concatenate([sample[:, [0, -1]], sample[..., [0, -1]]], axis=None)
+    above: Array = image - np.median(sides)
+    return above
+
+
 def _outline(brightest: Array) -> Array:
-    tissue = blur(blur(brightest, 1.5, SPACING) > 0.25, 3, SPACING) > 0.25
-    # Filled slice by slice, since airways and the cut through the neck leave it open in 3-D.
-    in_plane = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
-    air = ndimage.label(np.pad(~tissue, ((0, 0), (1, 1), (1, 1)), constant_values=True), in_plane)
-    solid = (air[0] != air[0][:, :1, :1])[:, 1:-1, 1:-1]
-    return component_with_most(solid, solid)
+    tissue = blur(blur(brightest, GRAIN_MM / 2, SPACING) > _SKIN, GRAIN_MM, SPACING) > _SKIN
+    # Filled slice by slice, since airways and the cut through the neck leave it open in 3-D. Laid
+    # side by side in a frame of air, all slices are labeled at once.
+    air = np.pad(~tissue, ((0, 0), (1, 1), (1, 1)), constant_values=True)
+    numbered = components(air.reshape(1, -1, air.shape[2])).reshape(air.shape)
+    solid: Array = numbered[:, 1:-1, 1:-1] != numbered[0, 0, 0]
+    return solid
 
 
-def _bias_fields(
-    images: Mapping[Modality, Array], imaged: Mapping[Modality, Array], brain: Array
-) -> dict[Modality, Array]:
-    """Fit robust local means. A tumor that stands out in one sequence is left out in all."""
-    strides = np.s_[::2, ::2, ::2]
-    logs = {m: np.log(image[strides].clip(min=0.05)) for m, image in images.items()}
-    levels = {m: np.zeros_like(values) for m, values in logs.items()}
-    for _ in range(3):
-        weights = brain[strides].astype(np.float32)
-        for m, values in logs.items():
-            offset = (values - levels[m]) * imaged[m][strides] / _SHADING_OUTLIER
-            weights *= (1 - offset**2).clip(min=0) ** 2
-        levels = {m: _level(values, weights * imaged[m][strides]) for m, values in logs.items()}
-    axes = zip(brain.shape, weights.shape, strict=True)
-    to_fine = [resampling_matrix(np.arange(fine) / 2, coarse) for fine, coarse in axes]
-    return {m: np.exp(along_axes(level, to_fine)) for m, level in levels.items()}
+def _depth(solid: Array) -> Array:
+    """Estimate the millimeters below the surface from the blurred outline, which takes no SciPy."""
+    areas = solid.sum(axis=(1, 2))
+    top, room = int(np.flatnonzero(areas).max(initial=0)), int(_DEPTH_BLUR_MM)
+    known = np.pad((areas > 0).astype(np.float32), (0, room))
+    # Air lies above the last slice as far as the head has tapered there.
+    known[top + 1 :] = max(1 - areas[top] / (_CUT_AREA * areas.max() or 1), 0)
+    padded = np.pad(solid, ((0, room), (0, 0), (0, 0)))
+    weights = np.broadcast_to(known[:, None, None], padded.shape)
+    share = local_mean(padded, weights, _DEPTH_BLUR_MM, SPACING, 1)[:-room].clip(1e-4, 1 - 1e-4)
+    # Under a flat surface, that share is the normal distribution of the depth.
+    depth: Array = np.log(share / (1 - share)) * np.float32(_DEPTH_BLUR_MM / _PROBIT)
+    return depth
 
 
-def _level(values: Array, weights: Array) -> Array:
-    """Compute a local mean at 4 mm that gives way to a wider one far from the weights."""
-    spacing = 2 * SPACING
-    wide = local_mean(values, weights, 2.5 * _SHADING_MM, spacing, 0)
-    rest = blur((values - wide) * weights, _SHADING_MM, spacing)
-    level: Array = wide + rest / (blur(weights, _SHADING_MM, spacing) + 0.01)
-    return level
-
-
-def _ramp(values: Array, low: float, high: float) -> Array:
-    ramp: Array = ((values - low) / (high - low)).clip(0, 1)
-    return ramp
+def _bias_field(image: Array, brain: Array) -> Array:
+    """Fit a robust local mean to the brain's brightness."""
+    strides = (slice(None, None, _SHADING_STRIDE),) * 3
+    inside = brain[strides]
+    if not inside.any():
+        return np.ones_like(image)
+    usual = np.median(image[strides][inside])
+    logs = np.log(np.where(inside, image[strides] / usual, 1))
+    level = np.zeros_like(logs)
+    for _ in range(2):
+        weights = inside * (1 - ((logs - level) / _SHADING_OUTLIER) ** 2).clip(min=0) ** 2
+        level = local_mean(logs, weights, _SHADING_MM, _SHADING_STRIDE * SPACING, 0)
+    axes = zip(image.shape, level.shape, strict=True)
+    to_fine = [resampling_matrix(np.arange(fine) / _SHADING_STRIDE, few) for fine, few in axes]
+    return along_axes(usual * np.exp(level), to_fine)
