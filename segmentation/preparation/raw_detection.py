@@ -9,14 +9,19 @@ from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.volume import Array
 from gliomap.core.geometry.voxels import background_value
 from gliomap.segmentation.imaging.foreground import LARGEST_BRAIN_ML, air_and_tissue
-from gliomap.segmentation.imaging.working_grid import WIDEST_HEAD_MM, CanonicalFrame
+from gliomap.segmentation.imaging.working_grid import STEP_MM, WIDEST_HEAD_MM, CanonicalFrame
 
-_SAMPLE_MM = 6.0
-_RAY_STEP_MM = 2.0
-_SKULL_DEPTH_MM = 30
-_BONE_SHARE = 0.35
-_STRAY_SHARE = 0.02
-_LEAST_TISSUE_ML = 20
+_SAMPLE_MM = 6.0  # some 30,000 samples of a head
+_SKULL_DEPTH_MM = 34  # below the skin; by then, nearly every ray has reached the brain
+# Relative to typical tissue:
+_SKIN = 0.2  # a scalp with its fat suppressed is still brighter
+_TISSUE = 0.4  # even noisy air is darker
+_FAT = 1.35  # stripped brains stay under 1.1, but for the fluid around them in T2
+_BONE = 0.75  # of the scalp and of the brain; stripped brains stay above 0.85
+_SIGNED = 0.25  # of the range above the air; ripple and noise reach far less below it
+_HEAD_ON = 0.6  # of the longest path through tissue; shorter rays graze the surface
+_STRAY_SHARE = 0.02  # of the brain; a shift of about 1.5 mm leaves this much outside
+_LEAST_TISSUE_ML = 20  # less is no head, or one in the wrong unit
 
 
 class SparseScan:
@@ -30,11 +35,9 @@ class SparseScan:
         self._sample_ml = (self._steps * self._spacing).prod() / 1000
         strides = tuple(slice(None, None, step) for step in self._steps)
         self._samples = {m: view[strides].astype(np.float32) for m, view in self._views.items()}
-        self._backgrounds = {m: background_value(s) for m, s in self._samples.items()}
-        self._imaged = {m: s != self._backgrounds[m] for m, s in self._samples.items()}
 
     def has_skull(self) -> bool:
-        """Tell whether there is too much tissue for a brain, or bone under the surface."""
+        """Tell whether there is too much tissue for a brain, or scalp and bone around it."""
         if self._spacing.max() > _SKULL_DEPTH_MM:
             return False  # a wrong unit, which is refused later
         # In T2, bright fluid around the brain looks like scalp.
@@ -46,7 +49,7 @@ class SparseScan:
 
         A sequence that covers less, or is stripped more tightly, does not stick out.
         """
-        outlines = [self._imaged[modality] for modality in modalities]
+        outlines = [self._samples[m] != background_value(self._samples[m]) for m in modalities]
         return any(
             min(np.count_nonzero(one & ~other), np.count_nonzero(other & ~one))
             > _STRAY_SHARE * np.count_nonzero(one & other)
@@ -54,43 +57,49 @@ class SparseScan:
         )
 
     def _shows_skull(self, modality: Modality) -> bool:
-        sample = self._background_as_air(modality, self._samples[modality])
-        # Measured from its darkest noise, a wide field of air would outweigh the brain.
-        corners = sample[:, [0, 0, -1, -1], [0, -1, 0, -1]]
-        dark, level = air_and_tissue(sample.clip(min=np.median(corners, axis=0).min()))
-        tissue = sample > dark + 0.4 * (level - dark)
+        sample = self._samples[modality]
+        air = np.median(sample[:, [0, 0, -1, -1], [0, -1, 0, -1]], axis=0).min()
+        low, high = np.quantile(sample, (0.01, 0.99))
+        # Z-scores and inversion recovery leave the air brighter than much of the brain.
+        is_signed = air - low > _SIGNED * (high - air)
+        _, level = air_and_tissue((sample - air).clip(min=0))
+        tissue = sample != air if is_signed else sample - air > _TISSUE * level
         tissue_ml = np.count_nonzero(tissue) * self._sample_ml
         if tissue_ml < _LEAST_TISSUE_ML or tissue_ml > (WIDEST_HEAD_MM / 10) ** 3:
             return False
-        if tissue_ml > LARGEST_BRAIN_ML:
-            return True
-        crossings = [self._bone_crossings(modality, axis, dark, level) for axis in range(3)]
-        return bool(np.concatenate(crossings).mean() > _BONE_SHARE)
+        if is_signed or tissue_ml > LARGEST_BRAIN_ML:
+            return bool(tissue_ml > LARGEST_BRAIN_ML)
+        for axis in (1, 2):
+            rays, step_mm = self._rays(modality, axis)
+            for skin in (_SKIN, _TISSUE):
+                profile = _median_profile((rays - air) / level, step_mm, skin)
+                if _crosses_bone(profile) or (modality != Modality.T2 and profile.max() > _FAT):
+                    return True
+        return False
 
-    def _background_as_air(self, modality: Modality, voxels: Array) -> Array:
-        """Darken the background: z-scores leave it brighter than half of the brain."""
-        darkest = self._samples[modality].min()
-        return np.where(voxels == self._backgrounds[modality], darkest, voxels)
-
-    def _bone_crossings(self, modality: Modality, axis: int, dark: float, level: float) -> Array:
-        """Tell for rays along an axis whether each meets scalp, then bone, then brain."""
+    def _rays(self, modality: Modality, axis: int) -> tuple[Array, float]:
+        """Return lines of voxels along an axis, as columns, and the millimeters between rows."""
         steps = 2 * self._steps
-        steps[axis] = max(int(_RAY_STEP_MM / self._spacing[axis]), 1)
-        step_mm = steps[axis] * self._spacing[axis]
-        lines = np.moveaxis(
-            self._views[modality][tuple(slice(None, None, s) for s in steps)], axis, 0
-        )
-        rays = self._background_as_air(modality, lines.reshape(len(lines), -1).astype(np.float32))
-        rays = (rays - dark) / (level - dark)
-        lengths = (rays > 0.4).sum(axis=0)
-        rays = rays[:, lengths >= 0.6 * lengths.max()]  # those that meet the surface head-on
-        rays = rays[::-1] if axis == 0 else np.hstack([rays, rays[::-1]])  # none from the neck
-        if axis == 0:
-            rays = rays[:, rays[0] < 0.4]  # a slab's cut face is no surface
-        reach = np.arange(round(_SKULL_DEPTH_MM / step_mm))[:, None]
-        depths = ((rays > 0.4).argmax(axis=0) + reach).clip(max=len(rays) - 1)
-        profiles = np.take_along_axis(rays, depths, axis=0)
-        before = np.maximum.accumulate(profiles)
-        after = np.maximum.accumulate(profiles[::-1])[::-1]
-        bone = (before > 1) & (profiles < 0.4 * before) & (profiles < 0.7 * after) & (after > 0.5)
-        return np.asarray(bone.any(axis=0))
+        steps[axis] = max(int(STEP_MM / self._spacing[axis]), 1)
+        lines = self._views[modality][tuple(slice(None, None, step) for step in steps)]
+        rays = np.moveaxis(lines, axis, 0).reshape(lines.shape[axis], -1).astype(np.float32)
+        return rays, steps[axis] * self._spacing[axis]
+
+
+def _median_profile(rays: Array, step_mm: float, skin: float) -> Array:
+    """Compute the usual signal at each depth below the surface, from both ends of the rays.
+
+    Sulci lie at any depth and vanish in the median; the layers of a head do not.
+    """
+    lengths = (rays > _TISSUE).sum(axis=0)
+    rays = rays[:, lengths >= _HEAD_ON * lengths.max()]
+    rays = np.hstack([rays, rays[::-1]])
+    reach = np.rint(np.arange(STEP_MM, _SKULL_DEPTH_MM, STEP_MM) / step_mm).astype(int)
+    depths = ((rays > skin).argmax(axis=0) + reach[:, None]).clip(max=len(rays) - 1)
+    profile: Array = np.median(np.take_along_axis(rays, depths, axis=0), axis=1)
+    return profile
+
+
+def _crosses_bone(profile: Array) -> bool:
+    scalp, brain = np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1]
+    return bool(np.any((profile < _BONE * np.minimum(scalp, brain)) & (scalp > _SKIN)))
