@@ -19,6 +19,8 @@ _BRIDGED_MM = 12.0
 # The radius of a bone flap, and the width of the gap that the saw leaves around it.
 _FLAP_MM = 34.0
 _GAP_MM = 4.0
+# How far around a plate there is no signal.
+_PLATE_MM = 4.5
 
 
 class HeadTissue(IntEnum):
@@ -138,10 +140,14 @@ def draw_head(
         outermost = height[inside] > height[inside].max() - 3
         at = [axis.ravel()[i[outermost]].mean() for axis, i in zip(axes(grid), inside, strict=True)]
         flap = _FLAP_MM - distance(axes(grid), (at[0], at[1], at[2]))
+        # Plates hold the flap at its rim, and their metal wipes out the signal around them.
+        around = np.arctan2(axes(grid)[1] - at[1], axes(grid)[2] - at[2])
+        plates = (np.hypot(flap, height - vault) < _PLATE_MM) & (np.cos(6 * around) > 0.5)
         layers += [
             (HeadTissue.SCAR, (flap > 0) & (height > 0) & (height < 2)),
             (HeadTissue.FLUID, (flap > 8) & (height > vault) & (height < vault + 2)),
             (HeadTissue.SCAR, (np.abs(flap) < _GAP_MM / 2) & (height > 0) & (height < vault + 2)),
+            (HeadTissue.AIR, plates),
         ]
     tissues = np.zeros(grid.shape, np.uint8, order="F")
     for tissue, where in layers:

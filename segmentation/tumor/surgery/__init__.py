@@ -1,0 +1,1 @@
+"""Recognizing an exam from after surgery, and finding its resection cavity."""
