@@ -11,7 +11,8 @@ from gliomap.core.geometry.volume import Volume
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import CoarseImage, pattern_similarity
 from gliomap.segmentation.parallel import single_threaded_blas
-from gliomap.segmentation.preparation.exam import check_field_of_view, prepare_scan
+from gliomap.segmentation.preparation.exam import prepare_scan
+from gliomap.segmentation.preparation.field_of_view import check_field_of_view
 from gliomap.segmentation.preparation.registration.motion import Motion
 from gliomap.segmentation.preparation.registration.rigid import (
     centering_motion,
@@ -21,7 +22,8 @@ from gliomap.segmentation.preparation.registration.rigid import (
 
 logger = logging.getLogger(__name__)
 
-_SAME_ANATOMY = 0.5  # different patients reach 0.45
+_SAME_ANATOMY = 0.5  # a correlation; different patients reach 0.45
+_PITCHES = (0, -20, 20)  # degrees to start from: heads nod, and slices are planned at any tilt
 # the order in which sequences are preferred for comparing two exams
 _BY_PATTERN = (Modality.T2, Modality.T1, Modality.T1C, Modality.FLAIR)
 
@@ -93,7 +95,7 @@ def align_exam(earlier: Scan, current: Scan, progress: Progress | None = None) -
         CoarseImage.of(Volume(scan.images[modality], scan.geometry), scan.brain)
         for scan, modality in zip(scans, pair, strict=True)
     )
-    starts = [centering_motion(moving, fixed, (pitch, 0, 0)) for pitch in (0, -20, 20)]
+    starts = [centering_motion(moving, fixed, (pitch, 0, 0)) for pitch in _PITCHES]
     progress.stage("Aligning the exams", 0.5)
     motion = refine_inside_brain(moving, fixed, register(moving, fixed, starts, progress), progress)
     progress.check()

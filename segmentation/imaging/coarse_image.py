@@ -1,20 +1,34 @@
 """One image at 2 mm, as registration and brain extraction need it, and how alike two are."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from gliomap.core.case import Modality
+from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Geometry, Volume
 from gliomap.core.geometry.voxels import background_value
-from gliomap.segmentation.imaging.filters import blur, local_mean
+from gliomap.core.progress import Progress
+from gliomap.segmentation.imaging.filters import blur, local_mean, resampling_matrix
 from gliomap.segmentation.imaging.foreground import air_and_tissue
 from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM, CanonicalFrame, WorkingGrid
+from gliomap.segmentation.parallel import in_threads
 
+BY_DETAIL = (Modality.T1C, Modality.T1, Modality.T2, Modality.FLAIR)
+GRAIN_MM = 3.0  # a blur's sigma that bridges sulci and the skull's tables, and no more
+_WHOLE = 0.9  # the share of a voxel, or of its surroundings, that counts as all of it
+_SLIVER = 0.1  # the same, for a share that counts as none
+_TISSUE = 0.3  # of typical tissue; air and bone are darker
+_CONTRAST = 0.6  # of the local mean; what differs more is a lesion or fluid, which change in time
+_SHIFT = 2  # voxels: more than registration errs, and less than a gyrus is wide
 _CRANIUM_MM = 130  # from the top of the head down; jaw and neck lie below
+_RIM_MM = 4.0  # the sigma that widens the head, so that registration sees its edge
 _BRIGHTEST = 4.0  # intensities are clipped here, in units of typical tissue
 _SURROUNDINGS_MM = 8.0  # sigma of the local mean in `locally_normalized`
 _BINS = 10  # levels of a `pattern`
+_BY_CHANCE = 0.05  # the similarity that unrelated patterns reach
 _LEAST_VOXELS = 5000  # patterns that overlap in fewer have no similarity
 
 
@@ -34,29 +48,31 @@ class CoarseImage:
         """Resample and scale a volume, keeping only what lies in `mask` if there is one."""
         grid = WorkingGrid.whole(CanonicalFrame(volume.geometry))
         background = background_value(volume.voxels)
-        imaged_share = grid.coarsen_volume(volume.voxels != background)
-        coarse = grid.coarsen_volume(volume.voxels)
+        imaged_share = coarse_volume(volume.voxels != background, grid)
+        coarse = coarse_volume(volume.voxels, grid)
         # The background is air, even if gray.
         coarse -= (1 - imaged_share) * (background - coarse.min())
-        imaged = imaged_share > 0.9
+        imaged = imaged_share > _WHOLE
         dark, level = air_and_tissue(coarse[::2, ::2, ::2])
         whole = cls(((coarse - dark) / (level - dark)).clip(0, _BRIGHTEST), imaged, grid.geometry)
-        return whole if mask is None else whole.masked(grid.coarsen_volume(mask))
+        return whole if mask is None else whole.masked(coarse_volume(mask, grid))
 
     def masked(self, share: Array) -> "CoarseImage":
         """Keep only this share of each voxel."""
-        return CoarseImage(self.voxels * share, self.imaged & (share > 0.9), self.geometry)
+        return CoarseImage(self.voxels * share, self.imaged & (share > _WHOLE), self.geometry)
 
     def locally_normalized(self) -> "CoarseImage":
         """Divide by the local mean, and put 1 where nothing was imaged."""
-        around = local_mean(self.voxels, self.imaged, _SURROUNDINGS_MM, SPACING, 1).clip(min=0.1)
+        around = local_mean(self.voxels, self.imaged, _SURROUNDINGS_MM, SPACING, 1).clip(
+            min=_SLIVER
+        )
         voxels = np.where(self.imaged, self.voxels / around, np.float32(1))
-        return CoarseImage(voxels.clip(0.4, 1.6), self.imaged, self.geometry)
+        return CoarseImage(voxels.clip(1 - _CONTRAST, 1 + _CONTRAST), self.imaged, self.geometry)
 
     @cached_property
     def cranium(self) -> Array:
         """The head and a rim of air, without jaw and neck, which move on their own."""
-        head = blur(self.voxels > 0.3, 4, SPACING) > 0.1
+        head = blur(self.voxels > _TISSUE, _RIM_MM, SPACING) > _SLIVER
         cranium: Array = head & (below_top_mm(head) <= _CRANIUM_MM)
         return cranium if cranium.any() else np.ones_like(head)
 
@@ -68,25 +84,63 @@ class CoarseImage:
         return center
 
     @cached_property
+    def interior(self) -> Array:
+        """What was imaged, without its outer 4 mm."""
+        interior: Array = blur(self.imaged, GRAIN_MM, SPACING) > _WHOLE
+        return interior
+
+    @cached_property
     def pattern(self) -> Array:
         """The band-pass filtered image, which shows sulci, as deciles from 1; 0 where not known.
 
         The surface is left out, since all brains share it.
         """
         pattern = np.zeros(self.imaged.shape, np.uint8)
-        inside = blur(self.imaged, 3, SPACING) > 0.95
+        if not self.imaged.any():
+            return pattern
+        box = bounding_box(self.imaged)
+        imaged, signal = self.imaged[box], self.voxels[box] * self.imaged[box]
+        around = blur(imaged, GRAIN_MM, SPACING)
+        inside = around > (1 + _WHOLE) / 2
         if inside.any():
-            fine, coarse = (local_mean(self.voxels, self.imaged, mm, SPACING, 0) for mm in (1.5, 3))
-            detail = (fine - coarse)[inside]
-            cuts = np.quantile(detail, np.arange(_BINS) / _BINS)
-            pattern[inside] = np.searchsorted(cuts, detail, "right")
+            fine, weights = (blur(one, GRAIN_MM / 2, SPACING)[inside] for one in (signal, imaged))
+            detail = fine / weights - blur(signal, GRAIN_MM, SPACING)[inside] / around[inside]
+            cuts = np.sort(detail)[np.arange(_BINS) * len(detail) // _BINS]
+            pattern[box][inside] = sum((detail >= cut).view(np.uint8) for cut in cuts)
         return pattern
+
+
+def coarsened(
+    volumes: Mapping[Modality, Volume], progress: Progress
+) -> dict[Modality, CoarseImage]:
+    """Make the coarse images of an exam, with the most detailed sequence first."""
+
+    def coarsen(modality: Modality) -> CoarseImage:
+        progress.check()
+        return CoarseImage.of(volumes[modality])
+
+    present = [modality for modality in BY_DETAIL if modality in volumes]
+    return dict(zip(present, in_threads(coarsen, present), strict=True))
+
+
+def coarse_volume(voxels: Array, grid: WorkingGrid) -> Array:
+    """Do as `grid.coarsen_volume`, but leave thick slices to the last, when they are small."""
+    spacing = grid.frame.spacing
+    if spacing[0] <= STEP_MM:
+        return grid.coarsen_volume(voxels)
+    slices = np.ascontiguousarray(grid.frame.view(voxels), np.float32)
+    across, rows, columns = (
+        resampling_matrix((np.arange(side.stop) + 0.5) * width - 0.5, length, width)
+        for side, width, length in zip(grid.full_box, STEP_MM / spacing, slices.shape, strict=True)
+    )
+    coarse: Array = np.tensordot(across, rows @ (slices @ columns.T), 1)
+    return coarse
 
 
 def below_top_mm(head: Array) -> Array:
     """Measure how far each slice lies below the top of the head, shaped to broadcast."""
     areas = head.sum(axis=(1, 2))
-    top = np.flatnonzero(areas >= 0.1 * areas.max())[-1]
+    top = np.flatnonzero(areas >= _SLIVER * areas.max())[-1]
     below: Array = STEP_MM * (top - np.arange(len(head)))[:, None, None]
     return below
 
@@ -119,7 +173,11 @@ def alignment_contrast(first: Array, second: Array) -> float:
 
     How alike aligned sequences are depends on their kinds, but any shift makes them less so.
     """
-    shifted = (np.roll(second, by, axis) for axis in range(3) for by in (-2, 2))
-    return pattern_similarity(first, second) / max(
-        0.05, *(pattern_similarity(first, other) for other in shifted)
+    known = np.flatnonzero(first)
+    strides = (first[0].size, first.shape[2], 1)
+    shifts = [0, *(by * stride for stride in strides for by in (-_SHIFT, _SHIFT))]
+    ours = first.take(known)
+    in_place, *shifted = (
+        pattern_similarity(ours, second.take(known + shift, mode="wrap")) for shift in shifts
     )
+    return in_place / max(_BY_CHANCE, *shifted)

@@ -5,16 +5,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from gliomap.core.case import Case, Modality, Scan
 from gliomap.core.errors import InputError
-from gliomap.core.geometry.alignment import align, share_lattice
-from gliomap.core.geometry.volume import Array, Geometry
-from gliomap.core.geometry.voxels import background_value
+from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
-from gliomap.segmentation.parallel import in_threads, single_threaded_blas
-from gliomap.segmentation.preparation.checks.artifacts import has_noisy_air, without_air_noise
+from gliomap.segmentation.parallel import single_threaded_blas
+from gliomap.segmentation.preparation.checks.artifacts import has_noisy_air
 from gliomap.segmentation.preparation.checks.checked_scan import (
     CheckedScan,
     Correction,
@@ -28,18 +24,13 @@ from gliomap.segmentation.preparation.checks.role_corrections import (
     correct_weightings,
     shows_no_brain,
 )
+from gliomap.segmentation.preparation.field_of_view import check_field_of_view, has_view_of_a_head
 from gliomap.segmentation.preparation.raw_detection import SparseScan
-from gliomap.segmentation.preparation.registration.motion import Motion, is_rigid, largest_move
+from gliomap.segmentation.preparation.registration.motion import Motion
+from gliomap.segmentation.preparation.registration.resampling import apply_motions
 
 logger = logging.getLogger(__name__)
 
-BY_DETAIL = (Modality.T1C, Modality.T1, Modality.T2, Modality.FLAIR)
-_THICK_MM = 2.5  # thinner slices lose little by interpolation
-# A thick slice and two linear interpolations blur by 5/12 of a slice², and this takes back 2/5.
-_SHARPENING = 0.2
-_NEGLIGIBLE_MM = 0.5  # about the error of registration
-_NARROWEST_VIEW_MM = 20
-_WIDEST_VIEW_MM = 700
 # A command, `segment` and the method each call `prepare_scan`; only the first examines the scan.
 _prepared: WeakKeyDictionary[Scan, Findings] = WeakKeyDictionary()
 
@@ -132,7 +123,7 @@ def prepare_scan(scan: Scan, progress: Progress) -> Scan:
     """Prepare a scan as `prepare_case` does; one that needs nothing is returned itself."""
     if not scan.images or scan in _prepared:
         return scan
-    if not _can_be_checked(scan):
+    if not has_view_of_a_head(scan):
         skull = _has_skull(scan)
         scan = _with_found_brain(_registered(scan, skull, progress), skull, progress)
         _prepared[scan] = Findings()
@@ -171,11 +162,6 @@ def with_dark_air(scan: Scan) -> Scan:
     return replace(scan, images=images or scan.images)
 
 
-def _can_be_checked(scan: Scan) -> bool:
-    """Tell whether millimeters mean anything. A wrong unit is refused later, by its name."""
-    return all(_NARROWEST_VIEW_MM <= _width(scan, m) <= _WIDEST_VIEW_MM for m in scan.images)
-
-
 def _corrected(scan: Scan, correction: Correction) -> Scan:
     for sentence in correction.sentences:
         logger.info("Checking the images: %s", sentence)
@@ -189,17 +175,19 @@ def _has_skull(scan: Scan) -> bool:
 
 
 def _registered(scan: Scan, skull: bool, progress: Progress) -> Scan:
-    unregistered = [m for m in BY_DETAIL if m in scan.images and m not in scan.motions]
+    unregistered = [m for m in scan.images if m not in scan.motions]
     if not unregistered or not (
         skull
         or scan.originals.keys() & unregistered
         or SparseScan(scan).outlines_differ(unregistered)
     ):
         return scan
+    from gliomap.segmentation.preparation.registration.sequences import register_sequences
+
     check_field_of_view(scan)
     logger.info("Registering %s", ", ".join(unregistered))
     progress.stage("Registering the sequences", 0.0)
-    return _apply_motions(scan, _register(scan, progress), progress)
+    return apply_motions(scan, register_sequences(scan, progress), progress)
 
 
 def _with_found_brain(scan: Scan, skull: bool, progress: Progress) -> Scan:
@@ -247,7 +235,7 @@ def with_motion(case: Case, modality: Modality, motion: Motion) -> Case:
     >>> float(moved.scan.motions[Modality.T2][0, 3])
     4.0
     """
-    return _replace_scan(case, _apply_motions(case.scan, {modality: motion}))
+    return _replace_scan(case, apply_motions(case.scan, {modality: motion}))
 
 
 def with_brain(case: Case, mask: Array) -> Case:
@@ -350,7 +338,7 @@ def restore_by_images(
 
 @single_threaded_blas()
 def _may_have_been_corrected(scan: Scan) -> bool:
-    if isinstance(scan, CheckedScan) or not scan.images or not _can_be_checked(scan):
+    if isinstance(scan, CheckedScan) or not scan.images or not has_view_of_a_head(scan):
         return False
     exam = ExamSamples(scan)
     if shows_no_brain(exam):
@@ -361,103 +349,5 @@ def _may_have_been_corrected(scan: Scan) -> bool:
 
 def _moved_and_masked(case: Case, motions: Mapping[Modality, Motion], brain: Array | None) -> Case:
     if motions:
-        case = _replace_scan(case, _apply_motions(case.scan, motions))
+        case = _replace_scan(case, apply_motions(case.scan, motions))
     return case if brain is None else with_brain(case, brain)
-
-
-def check_field_of_view(scan: Scan) -> None:
-    """Refuse a header in the wrong unit before the image is resampled to 2 mm."""
-    for modality in scan.images:
-        width = _width(scan, modality)
-        if not _NARROWEST_VIEW_MM <= width <= _WIDEST_VIEW_MM:
-            raise InputError(
-                f"The {modality} image is {width:.4g} mm across; {_NARROWEST_VIEW_MM} to "
-                f"{_WIDEST_VIEW_MM} mm can be prepared. Check that the header gives the voxel "
-                "size in millimeters."
-            )
-
-
-def _width(scan: Scan, modality: Modality) -> float:
-    grid = scan.as_acquired(modality).geometry
-    return float((grid.spacing * grid.shape).max())
-
-
-@single_threaded_blas()
-def _register(scan: Scan, progress: Progress) -> dict[Modality, Motion]:
-    """Find motions for the sequences without one. The one that gave the scan its grid stays put."""
-    from gliomap.segmentation.imaging.coarse_image import CoarseImage
-    from gliomap.segmentation.preparation.registration.rigid import centering_motion, register
-
-    present = [m for m in BY_DETAIL if m in scan.images]
-    coarse_images = {}
-    for modality in present:
-        progress.check()
-        coarse_images[modality] = CoarseImage.of(without_air_noise(scan.as_acquired(modality)))
-    target = present[0]
-
-    def onto_target(modality: Modality) -> Motion:
-        grid = scan.as_acquired(modality).geometry
-        # A few slices fit anywhere, so their header is the better guess.
-        if modality == target or (grid.spacing * grid.shape).min() < _NARROWEST_VIEW_MM:
-            return np.eye(4)
-        moving, fixed = coarse_images[modality], coarse_images[target]
-        return register(
-            moving, fixed, [np.eye(4), centering_motion(moving, fixed, (0, 0, 0))], progress
-        )
-
-    found = dict(zip(present, in_threads(onto_target, present), strict=True))
-    on_grid = [m for m in present if share_lattice(scan.as_acquired(m).geometry, scan.geometry)]
-    anchor = next(iter(on_grid), target)
-    logger.debug("Registered to %s; %s stays in place", target, anchor)
-    anchor_motion = scan.motions.get(anchor, np.eye(4))
-    motions = {m: anchor_motion @ np.linalg.inv(found[anchor]) @ found[m] for m in present}
-    # Sequences that lie together already are not blurred for the sake of the estimate's noise.
-    for modality in on_grid:
-        change = np.linalg.inv(anchor_motion) @ motions[modality]
-        if largest_move(change, coarse_images[modality].center) < _NEGLIGIBLE_MM:
-            motions[modality] = anchor_motion
-    return {m: motion for m, motion in motions.items() if m not in scan.motions}
-
-
-def _apply_motions(
-    scan: Scan, motions: Mapping[Modality, Motion], progress: Progress | None = None
-) -> Scan:
-    images, originals, all_motions = dict(scan.images), dict(scan.originals), dict(scan.motions)
-    for modality, given in motions.items():
-        if progress:
-            progress.check()
-        motion = np.array(given, np.float64)
-        if modality not in images:
-            raise InputError(f"The case has no {modality} image to move.")
-        if not is_rigid(motion):
-            raise InputError(f"The motion of {modality} is not a 4 x 4 rigid transform.")
-        all_motions[modality] = motion
-        if modality in originals or not np.array_equal(motion, np.eye(4)):
-            original = originals[modality] = scan.as_acquired(modality)
-            images[modality] = _resampled(
-                original.voxels, original.geometry.moved(motion), scan.geometry
-            )
-    return replace(scan, images=images, originals=originals, motions=all_motions)
-
-
-def _resampled(voxels: Array, source: Geometry, grid: Geometry) -> Array:
-    fill = background_value(voxels)
-    if source.spacing.max() > _THICK_MM and not share_lattice(source, grid):
-        voxels = _sharpened(voxels, int(source.spacing.argmax()), fill)
-    return align(voxels, source, grid, fill=fill, smooth=True)
-
-
-def _sharpened(voxels: Array, axis: int, background: float) -> Array:
-    """Sharpen an image across its slices.
-
-    Interpolating between thick slices smears a bright tumor, whose outline then swells.
-    """
-    slices = np.moveaxis(voxels, axis, 0).astype(np.float32) - np.float32(background)
-    change = -_SHARPENING * np.diff(slices, 2, axis=0, prepend=slices[:1], append=slices[-1:])
-    # The background stays, and no tissue sinks to it.
-    limit = np.abs(slices) / 2
-    sharp = np.moveaxis(slices + change.clip(-limit, limit) + np.float32(background), 0, axis)
-    sharp = sharp.clip(voxels.min(), voxels.max())
-    result: Array = (sharp if voxels.dtype.kind == "f" else np.rint(sharp)).astype(voxels.dtype)
-    np.copyto(result, voxels, where=voxels == background)
-    return result

@@ -5,6 +5,7 @@ It is judged from the scan as it stands, so a correction of the mask or the alig
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,15 +13,19 @@ from gliomap.core.case import Case, Modality, Scan
 from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region
-from gliomap.segmentation.imaging.coarse_image import CoarseImage, alignment_contrast
+from gliomap.segmentation.imaging.coarse_image import (
+    CoarseImage,
+    alignment_contrast,
+    coarse_volume,
+    coarsened,
+)
 from gliomap.segmentation.imaging.masks import near
 from gliomap.segmentation.imaging.working_grid import VOXEL_ML, CanonicalFrame, WorkingGrid
-from gliomap.segmentation.parallel import single_threaded_blas
-from gliomap.segmentation.preparation.brain.head_images import HeadImages
+from gliomap.segmentation.parallel import single_threaded_blas, together
+from gliomap.segmentation.preparation.brain.head_images import SCALP_MM, HeadImages
 from gliomap.segmentation.preparation.checks.checked_scan import correction_of
 from gliomap.segmentation.preparation.checks.findings import USUAL_BRAIN_ML
 from gliomap.segmentation.preparation.exam import (
-    BY_DETAIL,
     findings_of,
     prepare_case,
     with_dark_air,
@@ -30,11 +35,10 @@ from gliomap.segmentation.preparation.registration.motion import largest_move
 from gliomap.segmentation.result import Segmentation
 
 _LEAST_CONTRAST_OF_FIT = 1.1  # a ratio: the fit in place over that of shifted images
-_SCALP_MM = 4  # below the skin; no brain lies this shallow
-_MOST_SCALP_ML = 5
+_MOST_SCALP_ML = 5  # as much as a small tumor
 _BEYOND_MM = 4  # two coarse voxels
 _BRIGHT = 1.4  # times the brain's usual brightness
-_MOST_BRIGHT_BEYOND_ML = 1.0
+_MOST_BRIGHT_BEYOND_ML = 1.0  # less is a vessel or the edge of marrow
 
 
 @dataclass(frozen=True)
@@ -104,23 +108,26 @@ def _judge_preparation(
     scan: Scan, tumor: Array | None, progress: Progress
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     grid = WorkingGrid.whole(CanonicalFrame(scan.geometry))
-    coarse_images = {}
-    for modality in filter(scan.images.__contains__, BY_DETAIL):
-        progress.check()
-        coarse_images[modality] = CoarseImage.of(Volume(scan.images[modality], scan.geometry))
+    coarse_images = coarsened(
+        {m: Volume(v, scan.geometry) for m, v in scan.images.items()}, progress
+    )
     first = next(iter(coarse_images.values()))
-    brain = first.imaged if scan.brain is None else grid.coarsen_volume(scan.brain) > 0.5
-    stripped = {modality: coarse.masked(brain) for modality, coarse in coarse_images.items()}
-    notes = list(_notes(scan, first.center))
-    reasons = list(_reasons_from_alignment(stripped)) if brain.any() else []
-    if scan.brain is not None:
-        progress.check()
-        tumor = np.zeros_like(brain) if tumor is None else grid.coarsen_volume(tumor) > 0.5
+    brain = first.imaged if scan.brain is None else coarse_volume(scan.brain, grid) > 0.5
+
+    def on_alignment() -> list[str]:
+        stripped = {modality: coarse.masked(brain) for modality, coarse in coarse_images.items()}
+        return list(_reasons_from_alignment(stripped)) if brain.any() else []
+
+    def on_mask() -> list[str]:
+        if scan.brain is None:
+            return []
+        found = np.zeros_like(brain) if tumor is None else coarse_volume(tumor, grid) > 0.5
         plain = with_dark_air(scan)
         head = HeadImages.of({m: one for m, one in coarse_images.items() if m in plain.images})
-        has_scalp = SparseScan(plain).has_skull()
-        reasons += _reasons_from_mask(head.unshaded(brain), brain, tumor, has_scalp)
-    return tuple(notes), tuple(reasons)
+        return list(_reasons_from_mask(head, brain, found, SparseScan(plain).has_skull()))
+
+    progress.check()
+    return tuple(_notes(scan, first.center)), tuple(chain(*together(on_alignment, on_mask)))
 
 
 def _notes(scan: Scan, center: Array) -> Iterator[str]:
@@ -154,12 +161,13 @@ def _reasons_from_mask(
     volume = np.count_nonzero(brain) * VOXEL_ML
     if not USUAL_BRAIN_ML[0] < volume < USUAL_BRAIN_ML[1]:
         yield f"the brain mask has {volume:.0f} mL, which is unusual for a whole adult brain"
-    at_skin = np.count_nonzero(brain & (head.depth < _SCALP_MM)) * VOXEL_ML
+    at_skin = np.count_nonzero(brain & (head.depth < SCALP_MM)) * VOXEL_ML
     if has_scalp and at_skin > _MOST_SCALP_ML:
         yield "the brain mask reaches into the scalp"
     lesion = next((m for m in (Modality.FLAIR, Modality.T2) if m in head.images), None)
     if lesion and tumor.any():
-        beyond = ~brain & near(tumor, _BEYOND_MM) & (head.images[lesion] > _BRIGHT)
+        image = replace(head, images={lesion: head.images[lesion]}).unshaded(brain).images[lesion]
+        beyond = ~brain & near(tumor, _BEYOND_MM) & (image > _BRIGHT)
         if np.count_nonzero(beyond) * VOXEL_ML > _MOST_BRIGHT_BEYOND_ML:
             yield (
                 "bright tissue goes on beyond the brain mask beside the tumor, so tumor may be "

@@ -14,12 +14,12 @@ from gliomap.core.case import Modality, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.progress import Progress
-from gliomap.segmentation.imaging.coarse_image import CoarseImage
+from gliomap.segmentation.imaging.coarse_image import GRAIN_MM, coarsened
 from gliomap.segmentation.imaging.filters import blur
 from gliomap.segmentation.imaging.working_grid import SPACING, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.brain.head_images import (
-    GRAIN_MM,
+    SCALP_MM,
     HeadImages,
     component_with_most,
 )
@@ -43,11 +43,10 @@ _BRIGHT = (1.25, 1.7)  # fat, enhancement, and most tumors in FLAIR
 _MIXTURE = {T1: (1, 1.0), T1C: (1, 1.0), T2: (1, 1.3), FLAIR: (2, 1.5)}
 _PLAIN = 0.27  # the darkness, and the change per voxel, at which tissue is no longer plain
 _CORE_SHARE = 0.58  # of the head's middle; ventricles, fissures and a tumor fill the rest
-_LEAST_PLAIN = 0.2  # of the core; brains have over 0.3
+_LEAST_PLAIN = 0.1  # of the core; brains have over 0.3
 _NEAR_MM = 8.0  # the sigma of the core's blur; cortex lies within about twice this of the core
 _NEAR = 0.1  # the level of that blur from which a voxel is beside the core
-_SCALP_MM = 9  # below the outline, which lies 3 mm outside the skin; no brain is this shallow
-_MARROW_MM = 17  # the same; marrow is not this deep, and neither is the core's shallowest percent
+_MARROW_MM = 17  # below the outline; marrow lies above this, and all but 1 % of the core below
 
 # Scores. The fall from brain to bone earns 1 and rising again beyond it costs 1; the others are
 # per voxel that the surface takes in.
@@ -88,7 +87,7 @@ class _Appearance:
         capped = (weights[m] * np.minimum(v, _MIXTURE[m][1]) for m, v in head.images.items())
         tissue = np.asarray(sum(capped) / total)
         brightness, fat_share = np.zeros_like(tissue), np.zeros_like(tissue)
-        for modality, share in ((FLAIR, 0), (T1C, _ENHANCED_AS_FAT), (T1, 1)):
+        for modality, share in ((T2, 0), (FLAIR, 0), (T1C, _ENHANCED_AS_FAT), (T1, 1)):
             if modality in head.images:
                 np.copyto(brightness, head.images[modality], where=head.imaged[modality])
                 np.copyto(fat_share, share, where=head.imaged[modality])
@@ -105,11 +104,8 @@ class _Appearance:
 @single_threaded_blas()
 def extract_brain(scan: Scan, progress: Progress) -> Array:
     """Find the brain, as a mask on the scan's grid. The sequences must be registered."""
-    coarse_images = {}
-    for modality, image in scan.images.items():
-        progress.check()
-        coarse_images[modality] = CoarseImage.of(Volume(image, scan.geometry))
-    height = _height_of_skull(HeadImages.of(coarse_images), progress)
+    volumes = {modality: Volume(image, scan.geometry) for modality, image in scan.images.items()}
+    height = _height_of_skull(HeadImages.of(coarsened(volumes, progress)), progress)
     grid = WorkingGrid.whole(CanonicalFrame(scan.geometry))
     mask = grid.blank().view(np.bool_)
     grid.window(mask, grid.full_box)[...] = grid.refine(height, grid.full_box) > -_MARGIN
@@ -131,7 +127,7 @@ def _height_of_skull(head: HeadImages, progress: Progress) -> Array:
     # If the scalp gives no signal, the outline is the brain's own.
     unseen_mm = max(_MARROW_MM - float(np.quantile(head.depth[core], 0.01)), 0)
     depth = rays.nearest(head.depth) + unseen_mm
-    scalp = np.logical_or.accumulate(depth < _SCALP_MM, axis=-1)
+    scalp = np.logical_or.accumulate(depth < SCALP_MM, axis=-1)
     edges, gains = _evidence(rays, look, rays.nearest(nearness).clip(max=1), depth < _MARROW_MM)
 
     def surface_around(sure: Array) -> Array:

@@ -7,13 +7,14 @@ import numpy as np
 
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array
-from gliomap.segmentation.imaging.coarse_image import CoarseImage, below_top_mm
+from gliomap.segmentation.imaging.coarse_image import GRAIN_MM, CoarseImage, below_top_mm
 from gliomap.segmentation.imaging.filters import along_axes, blur, local_mean, resampling_matrix
 from gliomap.segmentation.imaging.masks import component_sums, components
 from gliomap.segmentation.imaging.working_grid import SPACING
 
-GRAIN_MM = 3.0  # a blur's sigma that bridges the skull's tables and sulci, and no more
+SCALP_MM = 9  # below the outline, which lies 3 mm outside the skin; no brain is this shallow
 _SKIN = 0.2  # of typical tissue; a scalp with its fat suppressed is still brighter
+_AIR_QUANTILE = 0.7  # of the voxels at the four sides: above the padding, below the head
 _DEPTH_BLUR_MM = 8.0  # depths are good to about three times this
 _CUT_AREA = 0.5  # of the widest slice; a top slice this large cuts through the brain
 _PROBIT = 1.7  # the logistic function of this times x is the normal distribution's, within 0.01
@@ -46,11 +47,14 @@ class HeadImages:
 
     @classmethod
     def of(cls, coarse_images: Mapping[Modality, CoarseImage]) -> "HeadImages":
-        """Outline the head in registered images."""
-        images = {m: coarse.voxels for m, coarse in coarse_images.items()}
-        solid = _outline(np.max([_above_noise(image) for image in images.values()], axis=0))
+        """Outline the head in registered images, and leave out any whose air is not dark."""
+        air = {m: _air_level(coarse.voxels) for m, coarse in coarse_images.items()}
+        images = {
+            m: c.voxels for m, c in coarse_images.items() if air[m] < min(air.values()) + _SKIN
+        }
+        solid = _outline(np.max([image - air[m] for m, image in images.items()], axis=0))
         slices = solid.any(axis=(1, 2), keepdims=True)
-        imaged = {m: coarse.imaged for m, coarse in coarse_images.items()}
+        imaged = {m: coarse_images[m].imaged for m in images}
         return cls(images, imaged, _depth(solid), slices)
 
     @property
@@ -77,12 +81,11 @@ def component_with_most(mask: Array, of: Array) -> Array:
     return piece
 
 
-def _above_noise(image: Array) -> Array:
-    """Subtract the level of the air, which padding with zeros leaves above the darkest value."""
+def _air_level(image: Array) -> float:
+    """Measure the air, which padding with zeros leaves brighter than the darkest value."""
     sample = image[::2, ::2, ::2]
     sides = np.concatenate([sample[:, [0, -1]], sample[..., [0, -1]]], axis=None)
-    above: Array = image - np.median(sides)
-    return above
+    return float(np.quantile(sides, _AIR_QUANTILE))
 
 
 def _outline(brightest: Array) -> Array:

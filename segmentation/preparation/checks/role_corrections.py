@@ -68,14 +68,16 @@ def correct_weightings(exam: ExamSamples) -> Correction:
 
 def _best_roles(images: Mapping[Modality, ImageEvidence]) -> Roles:
     """Choose the changes of role that fit the images best, for what each change costs."""
-    if sum(min(image.fit(role), 0) for role, image in images.items()) > CONTRADICTED:
-        return {}
-    if _may_be_widespread_edema(images):
+    excused = _excused_by_edema(images)
+    fits = (image.fit(role) for role, image in images.items() if role not in excused)
+    if sum(min(fit, 0) for fit in fits) > CONTRADICTED:
         return {}
 
     def options(given: Modality) -> Iterator[tuple[Modality | None, float]]:
         image = images[given]
         yield given, min(image.fit(given), _FITS)
+        if given in excused:
+            return
         # T1 comes before T1c, so an image is not called enhanced while both are free.
         for role in Modality:
             if image.fit(role) > max(image.fit(given), -_FITS):
@@ -95,17 +97,25 @@ def _best_roles(images: Mapping[Modality, ImageEvidence]) -> Roles:
     return {given: role for given, (role, _) in zip(images, best, strict=True) if role != given}
 
 
-def _may_be_widespread_edema(images: Mapping[Modality, ImageEvidence]) -> bool:
-    """Tell whether FLAIR looks T1-weighted only faintly, or while the T1 images hardly do.
+def _excused_by_edema(images: Mapping[Modality, ImageEvidence]) -> set[Modality]:
+    """Find the roles that stay because widespread edema could explain how their images look.
 
-    Edema is as smooth as white matter, and has the opposite contrast in both. Where it fills much
-    of the brain, the two seem to be exchanged.
+    Edema is as smooth as white matter, and has the opposite contrast in T1 and FLAIR. Where it
+    fills much of the brain, the two seem to be exchanged: FLAIR looks T1-weighted only faintly, or
+    while the T1 images hardly do. It makes no fluid bright, so it never excuses a T2.
     """
     flair = images.get(Modality.FLAIR)
     if not flair or flair.likeliest != T1:
-        return False
-    fits = [images[role].fit(role) for role in (T1, T1C) if role in images]
-    return flair.fit(Modality.FLAIR) > CONTRADICTED or (bool(fits) and max(fits) < _FITS_CLEARLY)
+        return set()
+    fits = {
+        role: images[role].fit(role)
+        for role in (T1, T1C)
+        if role in images and images[role].likeliest != Modality.T2
+    }
+    is_faint = flair.fit(Modality.FLAIR) > CONTRADICTED
+    if is_faint or max(fits.values(), default=_FITS_CLEARLY) < _FITS_CLEARLY:
+        return {Modality.FLAIR, *fits}
+    return set()
 
 
 def correct_pairs(exam: ExamSamples) -> Correction:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Motion = NDArray[np.float64]
 
-_BRAIN_RADIUS_MM = 70
+_BRAIN_RADIUS_MM = 70  # from the center to the cortex of an adult
 
 
 def nudged(motion: Motion, center_mm: ArrayLike, shift_mm: ArrayLike, degrees: ArrayLike) -> Motion:
@@ -35,13 +35,20 @@ def nudged(motion: Motion, center_mm: ArrayLike, shift_mm: ArrayLike, degrees: A
     >>> (motion @ [10, 0, 0, 1]).round().tolist()
     [1.0, 12.0, 3.0, 1.0]
     """
-    from scipy.spatial.transform import Rotation
-
     center = np.asarray(center_mm, float)
     nudge = np.eye(4)
-    nudge[:3, :3] = Rotation.from_rotvec(np.array(degrees, float), degrees=True).as_matrix()
+    nudge[:3, :3] = _rotation(np.radians(np.array(degrees, float)))
     nudge[:3, 3] = center - nudge[:3, :3] @ center + np.asarray(shift_mm, float)
     return nudge @ motion
+
+
+def _rotation(vector: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Apply Rodrigues' formula. SciPy has it, but takes longer to import than registering does."""
+    cross, turns = np.cross(np.eye(3), vector), np.linalg.norm(vector) / np.pi
+    matrix: NDArray[np.float64] = (
+        np.eye(3) + np.sinc(turns) * cross + np.sinc(turns / 2) ** 2 / 2 * cross @ cross
+    )
+    return matrix
 
 
 def is_rigid(motion: Motion) -> bool:

@@ -9,11 +9,13 @@ import SimpleITK as sitk
 from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import CoarseImage
-from gliomap.segmentation.imaging.filters import blur, local_mean
-from gliomap.segmentation.imaging.working_grid import SPACING
+from gliomap.segmentation.imaging.filters import along_axes, gaussian_matrix
+from gliomap.segmentation.imaging.working_grid import STEP_MM
 from gliomap.segmentation.preparation.registration.motion import Motion, nudged
 
-_BRIGHTEST = 3.0
+_BRIGHTEST = 3.0  # times typical tissue; fat beyond this would only take up bins
+_BINS = 32  # of the joint histogram, so about ten for the brain's tissues
+_MOST_STEPS = 60  # on each level; few searches need half as many
 _MM_PER_RADIAN = 60.0  # how far a turn carries a typical point of the brain
 
 
@@ -26,6 +28,7 @@ class _PyramidLevel:
     last_step_mm: float
 
 
+# Each level starts where the last one ended; the finest ends well within the error of 0.5 mm.
 _LEVELS = (
     _PyramidLevel(3, 4.0, 2500, 4.0, 0.4),
     _PyramidLevel(2, 2.0, 8000, 1.5, 0.15),
@@ -45,7 +48,7 @@ class _ItkImages:
         cls, moving: CoarseImage, fixed: CoarseImage, region: Array, level: _PyramidLevel
     ) -> "_ItkImages":
         share = min(level.samples * level.shrink**3 / int(np.count_nonzero(region)), 1)
-        mask = _subsampled_image(region.view(np.uint8), fixed, level)
+        mask = _placed(region[(np.s_[:: level.shrink],) * 3].view(np.uint8), fixed, level)
         return cls(_image(moving, level), _image(fixed, level), mask, share)
 
 
@@ -72,7 +75,7 @@ def refine_inside_brain(
     moving: CoarseImage, fixed: CoarseImage, motion: Motion, progress: Progress
 ) -> Motion:
     """Refine a motion of stripped brains, free of the pull of their masks' edges and their bias."""
-    region = blur(fixed.imaged, 3, SPACING) > 0.9
+    region = fixed.interior
     if not region.any():
         return motion
     moving, fixed = moving.locally_normalized(), fixed.locally_normalized()
@@ -98,7 +101,7 @@ def _optimize(
     # Threads would sum the histogram in an order that varies.
     method.SetNumberOfThreads(1)
     method.SetNumberOfWorkUnits(1)
-    method.SetMetricAsMattesMutualInformation(32)
+    method.SetMetricAsMattesMutualInformation(_BINS)
     method.SetMetricFixedMask(images.region)
     method.SetMetricSamplingStrategy(method.RANDOM)
     method.SetMetricSamplingPercentage(images.sampled_share, seed=1)
@@ -106,7 +109,7 @@ def _optimize(
     method.MetricUseMovingImageGradientFilterOff()
     method.SetInterpolator(sitk.sitkLinear)
     method.SetOptimizerAsRegularStepGradientDescent(
-        level.first_step_mm, level.last_step_mm, 60, gradientMagnitudeTolerance=1e-9
+        level.first_step_mm, level.last_step_mm, _MOST_STEPS, gradientMagnitudeTolerance=1e-9
     )
     method.SetOptimizerScales([_MM_PER_RADIAN**2] * 3 + [1] * 3)
     # ITK's transforms point from the fixed image to the moving one.
@@ -128,14 +131,17 @@ def _optimize(
 def _image(coarse: CoarseImage, level: _PyramidLevel) -> sitk.Image:
     voxels = coarse.voxels.clip(max=_BRIGHTEST)
     if level.blur_mm:
-        voxels = local_mean(voxels, np.ones_like(voxels), level.blur_mm, SPACING, 0)
-    return _subsampled_image(voxels, coarse, level)
+        sigma = level.blur_mm / STEP_MM
+        blurs = [gaussian_matrix(length, sigma)[:: level.shrink] for length in voxels.shape]
+        voxels = along_axes(voxels, [rows / rows.sum(axis=1, keepdims=True) for rows in blurs])
+    return _placed(voxels, coarse, level)
 
 
-def _subsampled_image(voxels: Array, coarse: CoarseImage, level: _PyramidLevel) -> sitk.Image:
-    step, grid = level.shrink, coarse.geometry
-    image = sitk.GetImageFromArray(np.ascontiguousarray(voxels[::step, ::step, ::step].T))
-    image.SetSpacing((grid.spacing * step).tolist())
+def _placed(voxels: Array, coarse: CoarseImage, level: _PyramidLevel) -> sitk.Image:
+    """Make an ITK image of voxels that were taken from `coarse` at the level's stride."""
+    grid = coarse.geometry
+    image = sitk.GetImageFromArray(np.ascontiguousarray(voxels.T))
+    image.SetSpacing((grid.spacing * level.shrink).tolist())
     image.SetDirection((grid.affine[:3, :3] / grid.spacing).ravel().tolist())
     image.SetOrigin(grid.affine[:3, 3].tolist())
     return image

@@ -88,6 +88,11 @@ def test_t1_and_flair_are_only_flagged_where_widespread_edema_could_be_the_cause
     assert check_images(given(clean, T1=FLAIR, FLAIR=T1)).roles == {T1: FLAIR, FLAIR: T1}
 
 
+def test_possible_edema_does_not_excuse_another_wrong_role(clean):
+    case = given(clean, T1=FLAIR, FLAIR=T1, T1C=T2, T2=None)
+    assert check_images(case).roles == {T1C: T2}
+
+
 def test_all_that_is_filed_by_role_is_exchanged_with_the_images(clean):
     files = {role: Path(f"{role}.nii") for role in Modality}
     sources = {role: Source(clean.scan.geometry) for role in Modality}
