@@ -161,7 +161,7 @@ def _within_reach(normalized: NormalizedScan, flap: Array | None) -> Array:
     outside = 1 - blur(normalized.brain[_LATTICE], FLAP_MM, 2 * SPACING)
     rating: Array = np.minimum(8 * outside, 1) * (normalized.interior[_LATTICE] > 0.9)
     if flap is not None:
-        offsets = zip(np.indices(rating.shape, sparse=True), flap, strict=True)
-        squares = sum(np.square((2 * index - at) * STEP_MM) for index, at in offsets)
+        indices = np.indices(rating.shape, sparse=True)
+        squares = sum(np.square((2 * indices[axis] - flap[axis]) * STEP_MM) for axis in range(3))
         rating *= np.exp(-0.5 * squares / (2 * FLAP_MM) ** 2)
     return rating

@@ -153,7 +153,36 @@ def test_a_cavity_is_found_beside_purer_fluid_that_is_enclosed():
     assert not cavity[cyst].any()
 
 
-def head(case, *, holes_over=None, markers_over=None):
+def test_a_pushed_ventricle_is_not_taken_for_the_cavity():
+    ventricle, closed = ball((-15, -15, 8), 14), ball((40, -50, 30), 10)
+    cavity = find(with_fluid(ventricle + 0.8 * closed), T1C, told=True)[1]
+    assert cavity[closed].mean() > 0.7
+    assert not cavity[ventricle].any()
+
+
+def test_the_edge_lies_halfway_to_the_wall():
+    pocket = ball((45, -20, 36), 20)
+    murky = pocket & ~ball((45, -12, 36), 20)
+    assert find(with_fluid(pocket - 0.38 * murky), T1C, told=True)[1][murky].mean() > 0.6
+
+
+def test_one_sequence_needs_purer_fluid_than_several():
+    murky = with_fluid(0.68 * ball((50, -20, 40), 20))
+    assert find(murky, T1, T1C)[0].after_surgery
+    assert not find(murky, T1C)[0].after_surgery
+
+
+def test_without_a_t1_only_suppression_in_flair_shows_fluid():
+    scan = with_fluid(ball((50, -20, 40), 18))
+    flair = drawn(tumor=False).scan.images[FLAIR] * (1 + ball((50, -20, 40), 18))
+    assert not find(replace(scan, images={**scan.images, FLAIR: flair}), FLAIR, T2)[0].after_surgery
+
+
+def test_the_users_yes_does_not_make_a_watery_tumor_a_cavity():
+    assert not find(drawn("low_grade").scan, told=True)[1].any()
+
+
+def head(case, *, holes_over=None, markers_over=None, vessels_over=None):
     """The T1c of a case in even layers of bone, marrow, bone and fat, with a true brain mask."""
     image = np.pad(case.scan.images[T1C], 8)
     geometry = Geometry(image.shape, case.scan.geometry.affine @ from_matvec(np.eye(3), [-8] * 3))
@@ -168,6 +197,8 @@ def head(case, *, holes_over=None, markers_over=None):
 
     if holes_over is not None:
         layers[over(holes_over) & (height < 9)] = 1000
+    if vessels_over is not None:
+        layers[over(vessels_over) & (height > 9) & (height < 13)] = 3000
     if markers_over is not None:
         layers[over(markers_over) & (height > 15) & (height < 21)] = 1400
     image = np.where(brain, image, layers) + np.random.default_rng(0).rayleigh(15, image.shape)
@@ -200,6 +231,13 @@ def test_the_uneven_base_of_the_skull_is_not_judged():
 
 def test_markers_on_the_skin_are_no_flap():
     assert not find(head(drawn(), markers_over=ball((60, -20, 45), 15)))[0].after_surgery
+
+
+def test_vessels_in_the_scalp_are_no_flap():
+    core = drawn().reference.mask(Region.CORE)
+    assert not find(head(drawn(), vessels_over=ndimage.binary_dilation(core, iterations=5)))[
+        0
+    ].after_surgery
 
 
 def test_fluid_under_an_intact_skull_is_a_cyst():
