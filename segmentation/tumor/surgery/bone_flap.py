@@ -81,7 +81,7 @@ def _broken_layers(scan: Scan, normalized: NormalizedScan, lowest_mm: float) -> 
     )
     image -= image.min()
     # Cut off at the brain's signal, it shows bone against all else, and no vessels in the fat.
-    image = (image / np.quantile(image[brain > 0.5], 0.9)).clip(0, 1)
+    image = (image / (np.quantile(image[brain > 0.5], 0.9) or 1)).clip(0, 1)
 
     head = (image > _AIR) | (blur(brain, 2 * _SCALP_MM, _SLAB_MM) > 0.2)
     weights = (_in_plane(head, _SCALP_MM) > 0.85) & (brain < 0.5)

@@ -118,7 +118,7 @@ class _FluidMaps:
 def find_fluid_pocket(
     normalized: NormalizedScan, mirror: Array, flap: Array | None = None
 ) -> FluidPocket | None:
-    """Find the likeliest cavity, near the surface or, if its place is given, near a bone flap."""
+    """Find the likeliest cavity, which lies near the bone flap if that place is given."""
     maps = _FluidMaps.of(normalized, mirror)
     reach = _within_reach(normalized, flap)
     promise = (maps.thick[_LATTICE] - maps.opposite[_LATTICE]) * reach
@@ -157,9 +157,8 @@ def _fluid_levels(normalized: NormalizedScan) -> dict[Modality, float]:
 
 
 def _within_reach(normalized: NormalizedScan, flap: Array | None) -> Array:
-    """Rate the lattice's voxels as a cavity's middle: below the surface, above the ventricles."""
-    outside = 1 - blur(normalized.brain[_LATTICE], FLAP_MM, 2 * SPACING)
-    rating: Array = np.minimum(8 * outside, 1) * (normalized.interior[_LATTICE] > 0.9)
+    """Rate the lattice's voxels as a cavity's middle: below the surface, and near any flap."""
+    rating: Array = (normalized.interior[_LATTICE] > 0.9).astype(np.float32)
     if flap is not None:
         indices = np.indices(rating.shape, sparse=True)
         squares = sum(np.square((2 * indices[axis] - flap[axis]) * STEP_MM) for axis in range(3))

@@ -153,21 +153,14 @@ def test_a_cavity_is_found_beside_purer_fluid_that_is_enclosed():
     assert not cavity[cyst].any()
 
 
-def test_a_pushed_ventricle_is_not_taken_for_the_cavity():
-    ventricle, closed = ball((-15, -15, 8), 14), ball((40, -50, 30), 10)
-    cavity = find(with_fluid(ventricle + 0.8 * closed), T1C, told=True)[1]
-    assert cavity[closed].mean() > 0.7
-    assert not cavity[ventricle].any()
-
-
-def test_the_edge_lies_halfway_to_the_wall():
-    pocket = ball((45, -20, 36), 20)
-    murky = pocket & ~ball((45, -12, 36), 20)
-    assert find(with_fluid(pocket - 0.38 * murky), T1C, told=True)[1][murky].mean() > 0.6
+def test_debris_that_is_more_like_the_fluid_than_the_wall_belongs_to_the_cavity():
+    debris = ball((40, -30, 30), 6)
+    scan = with_fluid(ball((42, -20, 34), 20) - 0.34 * debris)
+    assert find(scan, T1, T1C)[1][debris].mean() > 0.9
 
 
 def test_one_sequence_needs_purer_fluid_than_several():
-    murky = with_fluid(0.68 * ball((50, -20, 40), 20))
+    murky = with_fluid(0.58 * ball((50, -20, 40), 20))
     assert find(murky, T1, T1C)[0].after_surgery
     assert not find(murky, T1C)[0].after_surgery
 
@@ -269,6 +262,12 @@ def test_the_raw_phantom_is_recognized_and_outlined():
 def test_a_mask_on_a_stripped_brain_shows_no_skull():
     scan = drawn("resection").scan
     assert find(replace(scan, brain=scan.images[T1] > 0))[0].after_surgery
+
+
+def test_a_t1c_that_ends_below_the_vault_shows_no_flap():
+    scan, normalized, mirror = inputs(head(drawn()))
+    low = scan.images[T1C] * (np.arange(scan.geometry.shape[2]) < 35)
+    assert find_bone_flap(replace(scan, images={T1C: low}), normalized, mirror) is None
 
 
 def test_it_loads_no_scipy():
