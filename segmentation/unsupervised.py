@@ -8,28 +8,16 @@ from gliomap.core.progress import Progress
 from gliomap.segmentation.clustering.methods import cluster_points
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.result import Segmentation
-from gliomap.segmentation.tumor.pipeline import (
-    TUMOR_CLUSTERS,
-    TUMOR_PROTOTYPES,
-    Clusterers,
-    find_tumor,
-)
-
-# Inside the tumor the features have other units, so a height meant for the brain does not apply.
-_IN_TUMOR = {"prototypes": TUMOR_PROTOTYPES, "height": 0.0}
+from gliomap.segmentation.tumor.pipeline import Clusterers, find_tumor
 
 
 def clusterers(method: str, progress: Progress, *, clusters: int, **settings: Value) -> Clusterers:
-    """Build the clusterings of the brain and of the tumor's inside by the named method."""
+    """Build the clustering of the brain by the named method."""
     if method == "ensemble":
         settings["form"] = "plain"  # so that the runs which vote are those of `asc`
-    inner = {name: _IN_TUMOR.get(name, value) for name, value in settings.items()}
     return Clusterers(
         lambda points, weights: cluster_points(
             points, clusters, method, weights=weights, progress=progress, **settings
-        ),
-        lambda points: cluster_points(
-            points, TUMOR_CLUSTERS, method, weights=None, progress=progress, **inner
         ),
     )
 

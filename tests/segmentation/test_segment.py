@@ -170,7 +170,7 @@ def test_missing_sequences_give_what_can_be_known(case, missing):
     assert found.needs_check or FLAIR not in missing
 
 
-@pytest.mark.parametrize("present", [(T1, T1C), (T2,)])
+@pytest.mark.parametrize("present", [(T1,), (T2,)])
 def test_sequences_that_cannot_show_edema_are_refused(case, present):
     with pytest.raises(InputError, match="Add the FLAIR"):
         segment(only(case, *present))
