@@ -12,20 +12,21 @@ from gliomap.core.geometry.volume import Array, Geometry, Volume
 from gliomap.core.geometry.voxels import background_value
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.filters import blur, local_mean, resampling_matrix
-from gliomap.segmentation.imaging.foreground import air_and_tissue
+from gliomap.segmentation.imaging.foreground import (
+    GRAIN_MM,
+    NEARLY_ALL,
+    SLIVER,
+    TISSUE,
+    air_and_tissue,
+)
 from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import in_threads
 
 BY_DETAIL = (Modality.T1C, Modality.T1, Modality.T2, Modality.FLAIR)
-GRAIN_MM = 3.0  # a blur's sigma that bridges sulci and the skull's tables, and no more
-_WHOLE = 0.9  # the share of a voxel, or of its surroundings, that counts as all of it
-_SLIVER = 0.1  # the same, for a share that counts as none
-_TISSUE = 0.3  # of typical tissue; air and bone are darker
 _CONTRAST = 0.6  # of the local mean; what differs more is a lesion or fluid, which change in time
 _SHIFT = 2  # voxels: more than registration errs, and less than a gyrus is wide
 _CRANIUM_MM = 130  # from the top of the head down; jaw and neck lie below
-_RIM_MM = 4.0  # the sigma that widens the head, so that registration sees its edge
-_BRIGHTEST = 4.0  # intensities are clipped here, in units of typical tissue
+_BRIGHTEST = 3.0  # times typical tissue; fat beyond this would only take up histogram bins
 _SURROUNDINGS_MM = 8.0  # sigma of the local mean in `locally_normalized`
 _BINS = 10  # levels of a `pattern`
 _BY_CHANCE = 0.05  # the similarity that unrelated patterns reach
@@ -52,27 +53,25 @@ class CoarseImage:
         coarse = coarse_volume(volume.voxels, grid)
         # The background is air, even if gray.
         coarse -= (1 - imaged_share) * (background - coarse.min())
-        imaged = imaged_share > _WHOLE
+        imaged = imaged_share > NEARLY_ALL
         dark, level = air_and_tissue(coarse[::2, ::2, ::2])
         whole = cls(((coarse - dark) / (level - dark)).clip(0, _BRIGHTEST), imaged, grid.geometry)
         return whole if mask is None else whole.masked(coarse_volume(mask, grid))
 
     def masked(self, share: Array) -> "CoarseImage":
         """Keep only this share of each voxel."""
-        return CoarseImage(self.voxels * share, self.imaged & (share > _WHOLE), self.geometry)
+        return CoarseImage(self.voxels * share, self.imaged & (share > NEARLY_ALL), self.geometry)
 
     def locally_normalized(self) -> "CoarseImage":
         """Divide by the local mean, and put 1 where nothing was imaged."""
-        around = local_mean(self.voxels, self.imaged, _SURROUNDINGS_MM, SPACING, 1).clip(
-            min=_SLIVER
-        )
+        around = local_mean(self.voxels, self.imaged, _SURROUNDINGS_MM, SPACING, 1).clip(min=SLIVER)
         voxels = np.where(self.imaged, self.voxels / around, np.float32(1))
         return CoarseImage(voxels.clip(1 - _CONTRAST, 1 + _CONTRAST), self.imaged, self.geometry)
 
     @cached_property
     def cranium(self) -> Array:
         """The head and a rim of air, without jaw and neck, which move on their own."""
-        head = blur(self.voxels > _TISSUE, _RIM_MM, SPACING) > _SLIVER
+        head = blur(self.voxels > TISSUE, GRAIN_MM, SPACING) > SLIVER
         cranium: Array = head & (below_top_mm(head) <= _CRANIUM_MM)
         return cranium if cranium.any() else np.ones_like(head)
 
@@ -86,7 +85,7 @@ class CoarseImage:
     @cached_property
     def interior(self) -> Array:
         """What was imaged, without its outer 4 mm."""
-        interior: Array = blur(self.imaged, GRAIN_MM, SPACING) > _WHOLE
+        interior: Array = blur(self.imaged, GRAIN_MM, SPACING) > NEARLY_ALL
         return interior
 
     @cached_property
@@ -101,7 +100,7 @@ class CoarseImage:
         box = bounding_box(self.imaged)
         imaged, signal = self.imaged[box], self.voxels[box] * self.imaged[box]
         around = blur(imaged, GRAIN_MM, SPACING)
-        inside = around > (1 + _WHOLE) / 2
+        inside = around > (1 + NEARLY_ALL) / 2
         if inside.any():
             fine, weights = (blur(one, GRAIN_MM / 2, SPACING)[inside] for one in (signal, imaged))
             detail = fine / weights - blur(signal, GRAIN_MM, SPACING)[inside] / around[inside]
@@ -140,7 +139,7 @@ def coarse_volume(voxels: Array, grid: WorkingGrid) -> Array:
 def below_top_mm(head: Array) -> Array:
     """Measure how far each slice lies below the top of the head, shaped to broadcast."""
     areas = head.sum(axis=(1, 2))
-    top = np.flatnonzero(areas >= _SLIVER * areas.max())[-1]
+    top = np.flatnonzero(areas >= SLIVER * areas.max())[-1]
     below: Array = STEP_MM * (top - np.arange(len(head)))[:, None, None]
     return below
 

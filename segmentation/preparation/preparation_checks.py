@@ -19,6 +19,7 @@ from gliomap.segmentation.imaging.coarse_image import (
     coarse_volume,
     coarsened,
 )
+from gliomap.segmentation.imaging.foreground import FAT
 from gliomap.segmentation.imaging.masks import near
 from gliomap.segmentation.imaging.working_grid import VOXEL_ML, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas, together
@@ -37,7 +38,6 @@ from gliomap.segmentation.result import Segmentation
 _LEAST_CONTRAST_OF_FIT = 1.1  # a ratio: the fit in place over that of shifted images
 _MOST_SCALP_ML = 5  # as much as a small tumor
 _BEYOND_MM = 4  # two coarse voxels
-_BRIGHT = 1.4  # times the brain's usual brightness
 _MOST_BRIGHT_BEYOND_ML = 1.0  # less is a vessel or the edge of marrow
 
 
@@ -161,13 +161,13 @@ def _reasons_from_mask(
     volume = np.count_nonzero(brain) * VOXEL_ML
     if not USUAL_BRAIN_ML[0] < volume < USUAL_BRAIN_ML[1]:
         yield f"the brain mask has {volume:.0f} mL, which is unusual for a whole adult brain"
-    at_skin = np.count_nonzero(brain & (head.depth < SCALP_MM)) * VOXEL_ML
+    at_skin = np.count_nonzero(brain & (head.depth < SCALP_MM / 2)) * VOXEL_ML
     if has_scalp and at_skin > _MOST_SCALP_ML:
         yield "the brain mask reaches into the scalp"
     lesion = next((m for m in (Modality.FLAIR, Modality.T2) if m in head.images), None)
     if lesion and tumor.any():
         image = replace(head, images={lesion: head.images[lesion]}).unshaded(brain).images[lesion]
-        beyond = ~brain & near(tumor, _BEYOND_MM) & (image > _BRIGHT)
+        beyond = ~brain & near(tumor, _BEYOND_MM) & (image > FAT)
         if np.count_nonzero(beyond) * VOXEL_ML > _MOST_BRIGHT_BEYOND_ML:
             yield (
                 "bright tissue goes on beyond the brain mask beside the tumor, so tumor may be "

@@ -8,19 +8,21 @@ import numpy as np
 from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.volume import Array
 from gliomap.core.geometry.voxels import background_value
-from gliomap.segmentation.imaging.foreground import LARGEST_BRAIN_ML, air_and_tissue
+from gliomap.segmentation.imaging.foreground import (
+    FAT,
+    LARGEST_BRAIN_ML,
+    SKIN,
+    SPECK,
+    TISSUE,
+    air_and_tissue,
+)
 from gliomap.segmentation.imaging.working_grid import STEP_MM, WIDEST_HEAD_MM, CanonicalFrame
 
 _SAMPLE_MM = 6.0  # some 30,000 samples of a head
 _SKULL_DEPTH_MM = 34  # below the skin; by then, nearly every ray has reached the brain
-# Relative to typical tissue:
-_SKIN = 0.2  # a scalp with its fat suppressed is still brighter
-_TISSUE = 0.4  # even noisy air is darker
-_FAT = 1.35  # stripped brains stay under 1.1, but for the fluid around them in T2
 _BONE = 0.75  # of the scalp and of the brain; stripped brains stay above 0.85
 _SIGNED = 0.25  # of the range above the air; ripple and noise reach far less below it
 _HEAD_ON = 0.6  # of the longest path through tissue; shorter rays graze the surface
-_STRAY_SHARE = 0.02  # of the brain; a shift of about 1.5 mm leaves this much outside
 _LEAST_TISSUE_ML = 20  # less is no head, or one in the wrong unit
 
 
@@ -52,18 +54,18 @@ class SparseScan:
         outlines = [self._samples[m] != background_value(self._samples[m]) for m in modalities]
         return any(
             min(np.count_nonzero(one & ~other), np.count_nonzero(other & ~one))
-            > _STRAY_SHARE * np.count_nonzero(one & other)
+            > SPECK * np.count_nonzero(one & other)
             for one, other in combinations(outlines, 2)
         )
 
     def _shows_skull(self, modality: Modality) -> bool:
         sample = self._samples[modality]
         air = np.median(sample[:, [0, 0, -1, -1], [0, -1, 0, -1]], axis=0).min()
-        low, high = np.quantile(sample, (0.01, 0.99))
+        low, high = np.quantile(sample, (SPECK, 1 - SPECK))
         # Z-scores and inversion recovery leave the air brighter than much of the brain.
         is_signed = air - low > _SIGNED * (high - air)
         _, level = air_and_tissue((sample - air).clip(min=0))
-        tissue = sample != air if is_signed else sample - air > _TISSUE * level
+        tissue = sample != air if is_signed else sample - air > TISSUE * level
         tissue_ml = np.count_nonzero(tissue) * self._sample_ml
         if tissue_ml < _LEAST_TISSUE_ML or tissue_ml > (WIDEST_HEAD_MM / 10) ** 3:
             return False
@@ -71,9 +73,9 @@ class SparseScan:
             return bool(tissue_ml > LARGEST_BRAIN_ML)
         for axis in (1, 2):
             rays, step_mm = self._rays(modality, axis)
-            for skin in (_SKIN, _TISSUE):
+            for skin in (SKIN, TISSUE):
                 profile = _median_profile((rays - air) / level, step_mm, skin)
-                if _crosses_bone(profile) or (modality != Modality.T2 and profile.max() > _FAT):
+                if _crosses_bone(profile) or (modality != Modality.T2 and profile.max() > FAT):
                     return True
         return False
 
@@ -91,7 +93,7 @@ def _median_profile(rays: Array, step_mm: float, skin: float) -> Array:
 
     Sulci lie at any depth and vanish in the median; the layers of a head do not.
     """
-    lengths = (rays > _TISSUE).sum(axis=0)
+    lengths = (rays > TISSUE).sum(axis=0)
     rays = rays[:, lengths >= _HEAD_ON * lengths.max()]
     rays = np.hstack([rays, rays[::-1]])
     reach = np.rint(np.arange(STEP_MM, _SKULL_DEPTH_MM, STEP_MM) / step_mm).astype(int)
@@ -102,4 +104,4 @@ def _median_profile(rays: Array, step_mm: float, skin: float) -> Array:
 
 def _crosses_bone(profile: Array) -> bool:
     scalp, brain = np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1]
-    return bool(np.any((profile < _BONE * np.minimum(scalp, brain)) & (scalp > _SKIN)))
+    return bool(np.any((profile < _BONE * np.minimum(scalp, brain)) & (scalp > SKIN)))

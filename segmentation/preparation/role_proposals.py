@@ -16,14 +16,13 @@ from gliomap.segmentation.preparation.checks.exam_samples import ExamSamples
 from gliomap.segmentation.preparation.checks.image_evidence import ImageEvidence
 from gliomap.segmentation.preparation.checks.role_corrections import (
     ENHANCED_PEAK,
+    FITS,
     LOOKS,
     clearly_enhanced,
 )
 from gliomap.segmentation.preparation.exam import prepare_scan
 
 Name = TypeVar("Name", bound=Hashable)
-
-_SURE_FIT = 1.0
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def propose_roles(
     for role in (Modality.T2, Modality.FLAIR):
         if fits := {name: image.fit(role) for name, image in rivals[role].items()}:
             best = max(fits, key=fits.__getitem__)
-            sure = len(fits) == 1 and fits[best] > _SURE_FIT
+            sure = len(fits) == 1 and fits[best] > FITS
             proposals[best] = RoleProposal(role, sure, f"looks {LOOKS[role]}")
     return proposals | _before_and_after_contrast(rivals[Modality.T1], progress)
 
@@ -108,7 +107,7 @@ def _before_and_after_contrast(
         exam = _side_by_side(progress, images[first].volume, images[other].volume)
         if exam and (enhanced := clearly_enhanced(exam)):
             after, before = (other, first) if enhanced == Modality.T1C else (first, other)
-            sure = len(images) == 2 and all(i.fit(Modality.T1) > _SURE_FIT for i in images.values())
+            sure = len(images) == 2 and all(i.fit(Modality.T1) > FITS for i in images.values())
             return {
                 before: RoleProposal(Modality.T1, sure, f"{weighted}, with dark vessels"),
                 after: RoleProposal(Modality.T1C, sure, f"{weighted}, with bright vessels"),

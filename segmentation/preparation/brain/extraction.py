@@ -14,8 +14,9 @@ from gliomap.core.case import Modality, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.progress import Progress
-from gliomap.segmentation.imaging.coarse_image import GRAIN_MM, coarsened
+from gliomap.segmentation.imaging.coarse_image import coarsened
 from gliomap.segmentation.imaging.filters import blur
+from gliomap.segmentation.imaging.foreground import GRAIN_MM, SLIVER, SPECK, TINY
 from gliomap.segmentation.imaging.working_grid import SPACING, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.brain.head_images import (
@@ -38,15 +39,13 @@ T1, T1C, T2, FLAIR = Modality
 # it does.
 _TISSUE = (0.3, 0.9)  # from bone and air to brain
 _BRIGHT = (1.25, 1.7)  # fat, enhancement, and most tumors in FLAIR
-# Each sequence's weight in their mean, and the most that it counts: a tumor that is bright in
-# FLAIR or T2 makes up for being dark in T1.
-_MIXTURE = {T1: (1, 1.0), T1C: (1, 1.0), T2: (1, 1.3), FLAIR: (2, 1.5)}
+_FLAIR_WEIGHT = 2  # in the sequences' mean; it shows tumor as tissue, so it equals T1 and T1c
+_LESION = 1.5  # so far, being bright in FLAIR or T2 makes up for being dark in T1
 _PLAIN = 0.27  # the darkness, and the change per voxel, at which tissue is no longer plain
 _CORE_SHARE = 0.58  # of the head's middle; ventricles, fissures and a tumor fill the rest
-_LEAST_PLAIN = 0.1  # of the core; brains have over 0.3
 _NEAR_MM = 8.0  # the sigma of the core's blur; cortex lies within about twice this of the core
-_NEAR = 0.1  # the level of that blur from which a voxel is beside the core
-_MARROW_MM = 17  # below the outline; marrow lies above this, and all but 1 % of the core below
+_MARROW_MM = 17  # below the outline; marrow is not this deep
+_CORE_MM = 24  # the same; under any scalp and skull, nearly all of the core is deeper
 
 # Scores. The fall from brain to bone earns 1 and rising again beyond it costs 1; the others are
 # per voxel that the surface takes in.
@@ -61,7 +60,7 @@ _STIFFNESS = 0.1  # per voxel of difference between neighboring rays
 _BASE_AXIS, _BASE_COSINE = np.array([-0.87, 0.5, 0], np.float32), 0.5
 _HULL_BLUR_RAYS = 3.0  # bumps narrower than this would lift the hull like tent poles
 _HULL_MARGIN = 2  # voxels under the hull in which the images alone decide
-_BULGE = 0.5  # of a dent's depth; the vault arches over the chord that the hull draws
+_BULGE = 0.8  # of a dent's depth; the vault arches over the chord that the hull draws
 _MARGIN = 0.3  # voxels added all around, for cortex that shares a voxel with bone
 
 
@@ -81,10 +80,16 @@ class _Appearance:
     @classmethod
     def of(cls, head: HeadImages) -> "_Appearance":
         # A sequence without data leaves the others to decide.
-        weights = {m: _MIXTURE[m][0] * (head.imaged[m] + np.float32(1e-3)) for m in head.images}
+        weights = {
+            m: (head.imaged[m] + np.float32(TINY)) * (_FLAIR_WEIGHT if m == FLAIR else 1)
+            for m in head.images
+        }
         total = sum(weights.values())
         mean = sum(weights[m] * image for m, image in head.images.items()) / total
-        capped = (weights[m] * np.minimum(v, _MIXTURE[m][1]) for m, v in head.images.items())
+        capped = (
+            weights[m] * np.minimum(v, _LESION if m in (T2, FLAIR) else 1)
+            for m, v in head.images.items()
+        )
         tissue = np.asarray(sum(capped) / total)
         brightness, fat_share = np.zeros_like(tissue), np.zeros_like(tissue)
         for modality, share in ((T2, 0), (FLAIR, 0), (T1C, _ENHANCED_AS_FAT), (T1, 1)):
@@ -119,13 +124,13 @@ def _height_of_skull(head: HeadImages, progress: Progress) -> Array:
         progress.check()
         look = _Appearance.of(head.unshaded(brain))
         core = _core(look.plain, middle)
-        nearness = blur(core, _NEAR_MM, SPACING) / _NEAR
+        nearness = blur(core, _NEAR_MM, SPACING) / SLIVER
         brain = (nearness > 1) & (look.bright * look.fat_share < 0.5)
     shown = np.flatnonzero(head.slices)
     low, high = np.array([shown[0], 0, 0]), np.array([shown[-1] + 1, *core.shape[1:]]) - 1
     rays = Rays(core.shape, np.array([at.mean() for at in np.nonzero(core)]), low, high)
     # If the scalp gives no signal, the outline is the brain's own.
-    unseen_mm = max(_MARROW_MM - float(np.quantile(head.depth[core], 0.01)), 0)
+    unseen_mm = max(_CORE_MM - float(np.quantile(head.depth[core], SPECK)), 0)
     depth = rays.nearest(head.depth) + unseen_mm
     scalp = np.logical_or.accumulate(depth < SCALP_MM, axis=-1)
     edges, gains = _evidence(rays, look, rays.nearest(nearness).clip(max=1), depth < _MARROW_MM)
@@ -146,9 +151,10 @@ def _height_of_skull(head: HeadImages, progress: Progress) -> Array:
 def _core(plain: Array, middle: Array) -> Array:
     """Find the largest piece of the plainest tissue.
 
-    The bar is set by rank, so it rises where bone and muscle differ little from brain.
+    The bar is set by rank, so it rises where bone and muscle differ little from brain. In
+    brains it lies above 0.3; in noise, hardly anything is plain.
     """
-    if middle.any() and (bar := np.quantile(plain[middle], 1 - _CORE_SHARE)) > _LEAST_PLAIN:
+    if middle.any() and (bar := np.quantile(plain[middle], 1 - _CORE_SHARE)) > SLIVER:
         return component_with_most(plain >= bar, middle)
     raise InputError(
         "The skull seems to be on, but no brain was found in it. Check that the images are MR of "

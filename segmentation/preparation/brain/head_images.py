@@ -7,14 +7,14 @@ import numpy as np
 
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array
-from gliomap.segmentation.imaging.coarse_image import GRAIN_MM, CoarseImage, below_top_mm
+from gliomap.segmentation.imaging.coarse_image import CoarseImage, below_top_mm
 from gliomap.segmentation.imaging.filters import along_axes, blur, local_mean, resampling_matrix
+from gliomap.segmentation.imaging.foreground import GRAIN_MM, SKIN, TINY
 from gliomap.segmentation.imaging.masks import component_sums, components
 from gliomap.segmentation.imaging.working_grid import SPACING
 
 SCALP_MM = 9  # below the outline, which lies 3 mm outside the skin; no brain is this shallow
-_SKIN = 0.2  # of typical tissue; a scalp with its fat suppressed is still brighter
-_AIR_QUANTILE = 0.7  # of the voxels at the four sides: above the padding, below the head
+_AIR_QUANTILE = 0.7  # of the voxels at the sides: above the padding, below the head
 _DEPTH_BLUR_MM = 8.0  # depths are good to about three times this
 _CUT_AREA = 0.5  # of the widest slice; a top slice this large cuts through the brain
 _PROBIT = 1.7  # the logistic function of this times x is the normal distribution's, within 0.01
@@ -50,10 +50,10 @@ class HeadImages:
         """Outline the head in registered images, and leave out any whose air is not dark."""
         air = {m: _air_level(coarse.voxels) for m, coarse in coarse_images.items()}
         images = {
-            m: c.voxels for m, c in coarse_images.items() if air[m] < min(air.values()) + _SKIN
+            m: c.voxels for m, c in coarse_images.items() if air[m] < min(air.values()) + SKIN
         }
         solid = _outline(np.max([image - air[m] for m, image in images.items()], axis=0))
-        slices = solid.any(axis=(1, 2), keepdims=True)
+        slices = np.asarray(solid.any(axis=(1, 2), keepdims=True))
         imaged = {m: coarse_images[m].imaged for m in images}
         return cls(images, imaged, _depth(solid), slices)
 
@@ -84,12 +84,12 @@ def component_with_most(mask: Array, of: Array) -> Array:
 def _air_level(image: Array) -> float:
     """Measure the air, which padding with zeros leaves brighter than the darkest value."""
     sample = image[::2, ::2, ::2]
-    sides = np.concatenate([sample[:, [0, -1]], sample[..., [0, -1]]], axis=None)
-    return float(np.quantile(sides, _AIR_QUANTILE))
+    # A sagittal or coronal slab has air at only two of its sides.
+    return min(float(np.quantile(sample.take([0, -1], axis), _AIR_QUANTILE)) for axis in (1, 2))
 
 
 def _outline(brightest: Array) -> Array:
-    tissue = blur(blur(brightest, GRAIN_MM / 2, SPACING) > _SKIN, GRAIN_MM, SPACING) > _SKIN
+    tissue = blur(blur(brightest, GRAIN_MM / 2, SPACING) > SKIN, GRAIN_MM, SPACING) > SKIN
     # Filled slice by slice, since airways and the cut through the neck leave it open in 3-D. Laid
     # side by side in a frame of air, all slices are labeled at once.
     air = np.pad(~tissue, ((0, 0), (1, 1), (1, 1)), constant_values=True)
@@ -107,9 +107,10 @@ def _depth(solid: Array) -> Array:
     known[top + 1 :] = max(1 - areas[top] / (_CUT_AREA * areas.max() or 1), 0)
     padded = np.pad(solid, ((0, room), (0, 0), (0, 0)))
     weights = np.broadcast_to(known[:, None, None], padded.shape)
-    share = local_mean(padded, weights, _DEPTH_BLUR_MM, SPACING, 1)[:-room].clip(1e-4, 1 - 1e-4)
+    share = local_mean(padded, weights, _DEPTH_BLUR_MM, SPACING, 1)[:-room]
     # Under a flat surface, that share is the normal distribution of the depth.
-    depth: Array = np.log(share / (1 - share)) * np.float32(_DEPTH_BLUR_MM / _PROBIT)
+    depth: Array = np.log(share.clip(min=TINY) / (1 - share).clip(min=TINY))
+    depth *= _DEPTH_BLUR_MM / _PROBIT
     return depth
 
 

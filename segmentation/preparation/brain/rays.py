@@ -6,17 +6,20 @@ poles lie left and right, where a skull is smoothest, so both sides are treated 
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import log
 
 import numpy as np
 
 from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.imaging.filters import gaussian_matrix
+from gliomap.segmentation.imaging.foreground import TINY
 from gliomap.segmentation.imaging.point_sampling import interpolated
 
 _RINGS = 48  # from pole to pole; neighboring rays then meet the skull 5 mm apart
 _LENGTH = 60  # voxels of 2 mm, which is more than half of any skull's length
 _SOFTNESS = 0.1  # distances whose scores differ by this much are averaged, so that none jumps
-_HULL_STRIDE = 3  # rays between the planes that bound a hull; they bulge by under 1 mm
+_BLUR_RAYS = 0.8  # a sigma that takes out the steps between neighboring rays
+_HULL_STRIDE = 3  # rays between the planes that bound a hull; so few take a ninth of the time
 
 DISTANCES = np.arange(_LENGTH, dtype=np.float32)
 
@@ -47,7 +50,7 @@ class Rays:
         """The distance at which each ray leaves the box."""
         ahead, behind = ((side - self.center)[:, None, None] for side in (self.high, self.low))
         room = np.where(directions() > 0, ahead, -behind)
-        reach: Array = (room / np.abs(directions()).clip(min=1e-6)).min(axis=0)
+        reach: Array = (room / np.abs(directions()).clip(min=TINY)).min(axis=0)
         return reach.astype(np.float32)
 
     @cached_property
@@ -112,8 +115,10 @@ def best_surface(scores: Array, stiffness: float) -> Array:
     around = _support(rings, stiffness)[lead:-lead].swapaxes(0, 1)
     total = scores + around + _support(scores + around / 2, stiffness)
     # The floor spares the processor its slow, denormal numbers.
-    weights = np.exp(((total - total.max(axis=-1, keepdims=True)) / _SOFTNESS).clip(min=-30))
-    return smoothed_surface((weights @ DISTANCES) / weights.sum(axis=-1), 0.8)
+    weights = np.exp(
+        ((total - total.max(axis=-1, keepdims=True)) / _SOFTNESS).clip(min=2 * log(TINY))
+    )
+    return smoothed_surface((weights @ DISTANCES) / weights.sum(axis=-1), _BLUR_RAYS)
 
 
 def smoothed_surface(surface: Array, sigma: float) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gliomap.core.geometry.volume import Array, Volume
+from gliomap.segmentation.imaging.foreground import GRAIN_MM
 
 _MOST_CLIPPED = 0.0075  # of the brain, about 10 mL; an unclipped image has a few voxels at its top
 _PLATEAU = 0.002  # of the range: resampling leaves a clipped plateau not quite flat
@@ -12,6 +13,7 @@ _THICKEST_MM = 4.1  # slices that are thicker were not encoded by phase
 _NEAREST_GHOST_MM = 18  # gyri repeat at less than this
 _MOST_GHOSTING = 0.06  # a correlation; a ghost of a quarter of the signal gives about 0.15
 _LEAST_LINE_VOXELS = 3000  # with fewer, chance comes near that correlation
+_FAINT_EDGES = 0.6  # the share of edges that keep their size
 _CORNER_VOXELS = 6  # the side of a cube in each corner, which no head reaches
 _NOISY_AIR = 0.2  # of the brain's brightness; ordinary noise is several times less
 _QUIET = 0.5  # of the roughness of noisy air
@@ -45,7 +47,7 @@ def _echo(voxels: Array, spacing: Array, axis: int) -> float:
     if length // 2 <= nearest or len(sizes) < _LEAST_LINE_VOXELS:
         return 0.0
     # Limited, so that the many faint edges outvote the brain's own surface.
-    limit = np.quantile(sizes[::7], 0.6)
+    limit = np.quantile(sizes[:: len(sizes) // _LEAST_LINE_VOXELS], _FAINT_EDGES)
     spectrum = np.fft.rfft((edges / limit).clip(-1, 1))
     correlation = np.abs(np.fft.irfft(np.square(np.abs(spectrum)).sum(axis=0), length))
     # Interpolated slices repeat too, but at every multiple of a short distance.
@@ -58,11 +60,12 @@ def has_noisy_air(volume: Volume) -> bool:
     voxels, axis = volume.voxels, int(volume.geometry.spacing.argmin())
     if min(voxels.shape) < 2:
         return False
-    center = voxels[tuple(slice(n // 3, n - n // 3, max(n // 40, 1)) for n in voxels.shape)]
+    center = voxels[tuple(slice(n // 3, n - n // 3, 3) for n in voxels.shape)]
     air, darkest = _air_roughness(voxels, axis)
     if not air or air < _NOISY_AIR * (np.median(center) - darkest):
         return False
-    near = voxels[tuple(slice(max(n // 2 - 12, 0), n // 2 + 12) for n in voxels.shape)]
+    reach = 2 * _CORNER_VOXELS
+    near = voxels[tuple(slice(max(n // 2 - reach, 0), n // 2 + reach) for n in voxels.shape)]
     return bool(np.median(_steps_along(near, axis)) < _QUIET * air)
 
 
@@ -75,7 +78,7 @@ def without_air_noise(volume: Volume) -> Volume:
     voxels, spacing = volume.voxels, volume.geometry.spacing
     axis = int(spacing.argmin())
     air, darkest = _air_roughness(voxels, axis)
-    roughness = ndimage.gaussian_filter(_steps_along(voxels, axis), 2.5 / spacing)
+    roughness = ndimage.gaussian_filter(_steps_along(voxels, axis), GRAIN_MM / spacing)
     quiet = np.where(roughness < _QUIET * air, voxels, voxels.dtype.type(darkest))
     return Volume(quiet, volume.geometry)
 

@@ -10,16 +10,18 @@ import numpy as np
 from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Volume
+from gliomap.segmentation.imaging.foreground import NEARLY_ALL, OUTLIERS, SPECK
 from gliomap.segmentation.preparation.checks.image_evidence import ImageEvidence, correlation
 from gliomap.segmentation.preparation.checks.sampled_image import (
     LEAST_SAMPLES,
     SampledImage,
+    inner_part,
     quantiles,
     roughness_of,
     smoothed,
 )
 
-_BRIGHTEST = 0.005  # the share of the brain, about 7 mL, that vessels and sinuses fill at least
+_SINUS_MM = 5  # the sigma of the blur that peels off the sinuses
 _LEAST_SHARED = 0.7  # of the brain; a smaller part may hold no large vessel
 _BETTER_SHIFTED = 1.15  # a ratio of correlations, which takes an offset of about 3 mm
 _SAME = 0.85  # a correlation; T2 and FLAIR reach 0.7, and an image and its resampled copy 0.9
@@ -78,7 +80,7 @@ class ExamSamples:
 
     @cached_property
     def _inner(self) -> Array:
-        inner: Array = smoothed(self.brain, 3, self._first.spacing) > 0.8
+        inner: Array = inner_part(self.brain, self._first.spacing)
         return inner
 
     def in_brain(self, role: Modality) -> Array:
@@ -100,7 +102,7 @@ class ExamSamples:
         shares = []
         for across in combinations(range(3), 2):
             areas = self.brain.sum(axis=across)
-            ends = areas[areas > 0.02 * areas.max()][[0, -1]]
+            ends = areas[areas > SPECK * areas.max()][[0, -1]]
             shares.append(ends.max() / areas.max())
         return float(max(shares))
 
@@ -112,12 +114,17 @@ class ExamSamples:
         `deep` leaves out the outer 6 mm: the sinuses, but also any fat and marrow in the mask.
         """
         roles = (role, other or role)
-        region = smoothed(self.brain, 5, self._first.spacing) > 0.9 if deep else self.brain
+        region = (
+            smoothed(self.brain, _SINUS_MM, self._first.spacing) > NEARLY_ALL
+            if deep
+            else self.brain
+        )
         shared = self._shared(region, *roles)
         if shared is None or shared.sum() < _LEAST_SHARED * region.sum():
             return None
         ours, theirs = (self._contrast(one)[shared] for one in roles)
-        top = ours >= quantiles(ours, 1 - _BRIGHTEST)[0]
+        # That share is about 7 mL, which vessels and sinuses fill at least.
+        top = ours >= quantiles(ours, 1 - OUTLIERS)[0]
         peak = float(ours[top].mean())
         return Uptake(peak, peak - float(theirs[top].clip(min=0).mean()))
 
@@ -148,7 +155,7 @@ class ExamSamples:
         inside = middle[box]
         for role in roles:
             rough = roughness_of(self.image(role).values[box])
-            rough = rough.clip(max=quantiles(rough[inside], 0.9)[0])
+            rough = rough.clip(max=quantiles(rough[inside], NEARLY_ALL)[0])
             edges[role] = (rough - rough[inside].mean()) * inside
         aligned: set[Modality] = set()
         for pair in combinations(roles, 2):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gliomap.core.case import Modality
+from gliomap.segmentation.imaging.foreground import NEARLY_ALL
 from gliomap.segmentation.preparation.checks.artifacts import is_clipped
 from gliomap.segmentation.preparation.checks.checked_scan import correction_of
 from gliomap.segmentation.preparation.checks.exam_samples import ExamSamples
@@ -16,9 +17,9 @@ from gliomap.segmentation.preparation.checks.role_corrections import (
 
 T1, T1C = Modality.T1, Modality.T1C
 
-USUAL_BRAIN_ML = (850, 2100)
-# The tumor is drawn from FLAIR and T1c, so less of these may be missing.
-_LEAST_COVERAGE = {T1: 0.9, T1C: 0.97, Modality.T2: 0.9, Modality.FLAIR: 0.97}
+USUAL_BRAIN_ML = (850, 2200)  # from a small stripped brain to the inside of a large skull
+# Shares of the brain. The tumor is drawn from FLAIR and T1c, so less of these may be missing.
+_LEAST_COVERAGE = dict.fromkeys(Modality, NEARLY_ALL) | dict.fromkeys((T1C, Modality.FLAIR), 0.97)
 _WIDEST_END = 0.5  # of the largest section; whole brains have under 0.3
 # In the units of `Uptake`.
 _CLEAR_GAIN = 0.8  # what every real pair gains

@@ -8,6 +8,7 @@ import numpy as np
 from gliomap.core.case import Modality
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Volume
+from gliomap.segmentation.imaging.foreground import GRAIN_MM, NEARLY_ALL, SLIVER, SPECK
 from gliomap.segmentation.preparation.checks.artifacts import (
     has_ghosts,
     is_clipped,
@@ -16,6 +17,7 @@ from gliomap.segmentation.preparation.checks.artifacts import (
 from gliomap.segmentation.preparation.checks.sampled_image import (
     LEAST_SAMPLES,
     SampledImage,
+    inner_part,
     mean_within,
     quantiles,
     roughness_of,
@@ -25,7 +27,15 @@ from gliomap.segmentation.preparation.checks.sampled_image import (
 
 _LEAST_TEXTURE = 0.04  # a correlation between neighbors: noise has 0, brains 0.15 and more
 _BOX_FILL = 0.92  # of its bounding box; a slab of a head fills about 0.8
-_TEXTURE_SLAB_MM = 64
+_TEXTURE_SLAB_MM = 64  # around the middle; more would only take longer
+_USUAL = 4.5  # times the median deviation, which is three standard deviations
+_LEAST_PLAIN = 0.25  # of the tissue; less, between the blobs, says nothing
+_GYRUS_MM = 4  # a blur's sigma that averages over one gyrus
+_CORTEX_MM = 5  # the same, reaching from the cortex well into white matter
+_FLUID_SHARE = 0.2  # of the brain, with the samples that it shares with tissue
+_SMOOTHEST = 0.15  # of the brain: its deep white matter
+_TAIL = 0.03  # the share of samples at each end that lie wholly in a sulcus or a vessel
+_RANK_WEIGHT = 0.6  # of the smooth tissue's rank, against a correlation
 _CT_CONTRAST = 0.08  # the brain's spread, as a share of its distance from air; MRI has over 0.15
 _CT_BONE = 0.3  # how much brighter bone is at least, in the same unit
 _SKULL_SHARE = 0.05  # of the head, at least
@@ -37,7 +47,7 @@ _DARK_FLUID = 0.5  # of the brightness of tissue; ventricles are under 0.35 in F
 # Each measure's value between two weightings, and the distance from there that counts as one unit
 # of evidence. Most real images lie two or more units to their own side.
 _BRIGHT_FLUID = (0.24, 0.07)
-_BRIGHT_WHITE_MATTER = (0.02, 0.04)
+_BRIGHT_WHITE_MATTER = (0.05, 0.04)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +79,9 @@ class ImageEvidence:
         """Why this may be no MR image of a brain, on evidence too weak to leave it out."""
         if np.count_nonzero(self.image.middle) < LEAST_SAMPLES:
             return None
-        darkest, median, top = quantiles(self.image.values[self.image.middle], 0.01, 0.5, 0.99)
+        darkest, median, top = quantiles(
+            self.image.values[self.image.middle], SPECK / 2, 0.5, 1 - SPECK / 2
+        )
         if _CT_BRAIN[0] < median < _CT_BRAIN[1] and top < _CT_BLOOD and self._may_be_stripped_ct():
             return "has the values of a CT"
         if darkest > _DARK_FLUID * median > 0 and self._is_ellipsoid():
@@ -118,23 +130,23 @@ class ImageEvidence:
         even = unshaded(self.image.values[box], middle, spacing)
         values = even[middle]
         roughness = roughness_of(even)
-        smooth = roughness[middle] <= quantiles(roughness[middle], 0.15)[0]
+        smooth = roughness[middle] <= quantiles(roughness[middle], _SMOOTHEST)[0]
         smooth_rank = float(np.mean(values < quantiles(values[smooth], 0.5)[0])) - 0.5
 
-        detail = values - mean_within(middle, even, 4, spacing)[middle]
-        low, median, high = quantiles(detail, 0.03, 0.5, 0.97)
+        detail = values - mean_within(middle, even, _GYRUS_MM, spacing)[middle]
+        low, median, high = quantiles(detail, _TAIL, 0.5, 1 - _TAIL)
         skew = (high + low - 2 * median) / ((high - low) or 1)
 
         # Fluid is left out here: it is dark and rough in both T1 and FLAIR.
-        solid = middle & (even >= quantiles(values, 0.2)[0])
-        brightness = (even - mean_within(solid, even, 5, spacing))[solid]
-        around = mean_within(middle, roughness, 3, spacing)[solid]
+        solid = middle & (even >= quantiles(values, _FLUID_SHARE)[0])
+        brightness = (even - mean_within(solid, even, _CORTEX_MM, spacing))[solid]
+        around = mean_within(middle, roughness, GRAIN_MM, spacing)[solid]
         bright_where_smooth = -correlation(_ranks(brightness), _ranks(around))
         trust = float(np.interp(self.image.noisiness, _NOISE_RATIOS[::-1], (1, 0)))
         return (
             _evidence(skew - smooth_rank, *_BRIGHT_FLUID),
             trust
-            * _evidence(bright_where_smooth + 0.6 * (smooth_rank - 0.05), *_BRIGHT_WHITE_MATTER),
+            * _evidence(bright_where_smooth + _RANK_WEIGHT * smooth_rank, *_BRIGHT_WHITE_MATTER),
         )
 
     def _is_ct(self) -> bool:
@@ -142,8 +154,10 @@ class ImageEvidence:
         image = self.image
         if not image.middle.any():
             return False
-        low, median, high = quantiles(image.values[image.middle], 0.2, 0.5, 0.8)
-        (air,) = quantiles(image.values[::2, ::2, ::2], 0.05)
+        low, median, high = quantiles(
+            image.values[image.middle], _FLUID_SHARE, 0.5, 1 - _FLUID_SHARE
+        )
+        (air,) = quantiles(image.values[::2, ::2, ::2], SLIVER)
         if high - low > _CT_CONTRAST * (median - air):
             return False
         bone = image.values[image.outline] > median + _CT_BONE * (median - air)
@@ -155,7 +169,7 @@ class ImageEvidence:
         # MRI that was reduced to 8 bits often has such values, and CT is not stored so.
         if self.volume.voxels.dtype == np.uint8:
             return False
-        is_stripped = np.count_nonzero(image.imaged) < 1.1 * np.count_nonzero(image.outline)
+        is_stripped = NEARLY_ALL * np.count_nonzero(image.imaged) < np.count_nonzero(image.outline)
         return bool(is_stripped) and max(self.fit(Modality.T1), self.fit(Modality.T2)) < 1
 
     def _is_ellipsoid(self) -> bool:
@@ -180,18 +194,18 @@ class ImageEvidence:
         (slices, *plane), spacing = bounding_box(self.image.outline), self.image.spacing
         center, reach = (slices.start + slices.stop) // 2, int(_TEXTURE_SLAB_MM / 2 / spacing[0])
         box = (slice(max(center - reach, 0), center + reach + 1), *plane)
-        inner = (smoothed(self.image.outline[box], 3, spacing) > 0.7) & self.image.imaged[box]
+        inner = inner_part(self.image.outline[box], spacing) & self.image.imaged[box]
         if not inner.any():
             return 1.0
         values = self.image.values[box]
         offsets = values - quantiles(values[inner], 0.5)[0]
-        usual = 4.5 * quantiles(np.abs(offsets[inner]), 0.5)[0]
-        blobs = smoothed(inner & (np.abs(offsets) > usual), 4, spacing) > 0.5
-        plain = inner & (smoothed(blobs, 4, spacing) < 0.02)
-        if 4 * np.count_nonzero(plain) < np.count_nonzero(inner):
+        usual = _USUAL * quantiles(np.abs(offsets[inner]), 0.5)[0]
+        blobs = smoothed(inner & (np.abs(offsets) > usual), _GYRUS_MM, spacing) > 0.5
+        plain = inner & (smoothed(blobs, _GYRUS_MM, spacing) < SPECK)
+        if np.count_nonzero(plain) < _LEAST_PLAIN * np.count_nonzero(inner):
             return 1.0
         offsets = offsets.clip(-usual, usual) / (usual or 1)
-        detail = (offsets - mean_within(plain, offsets, 8, spacing)) * plain
+        detail = (offsets - mean_within(plain, offsets, 2 * _GYRUS_MM, spacing)) * plain
         ahead = np.roll(detail, 1, 1) + np.roll(detail, 1, 2)
         return float(np.vdot(detail, ahead) / (2 * np.vdot(detail, detail) or 1))
 

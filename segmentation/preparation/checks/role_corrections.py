@@ -13,11 +13,11 @@ T1, T1C = Modality.T1, Modality.T1C
 
 # In units of `ImageEvidence.fit`. An image that fits counts no more for fitting well, so that a
 # role is changed only for being contradicted.
-_FITS = 1.0
+FITS = 1.0
 CONTRADICTED = -1.5
 _FITS_CLEARLY = 2.0  # as 19 in 20 real T1 images do
-_COST_OF_MOVING = 0.75
-_COST_OF_DROPPING = 2.5
+_COST_OF_MOVING = 0.75  # so two images that merely fit each other's role stay
+_COST_OF_DROPPING = 2.5  # so an image goes only if it is clearly wrong and has no other role
 # In the units of `Uptake`. Real pairs gain 1 and more, which is over half of their peak.
 _LEAST_GAIN = 0.55
 LEAST_SHARE_GAINED = 0.42
@@ -75,13 +75,13 @@ def _best_roles(images: Mapping[Modality, ImageEvidence]) -> Roles:
 
     def options(given: Modality) -> Iterator[tuple[Modality | None, float]]:
         image = images[given]
-        yield given, min(image.fit(given), _FITS)
+        yield given, min(image.fit(given), FITS)
         if given in excused:
             return
         # T1 comes before T1c, so an image is not called enhanced while both are free.
         for role in Modality:
-            if image.fit(role) > max(image.fit(given), -_FITS):
-                yield role, min(image.fit(role), _FITS) - _COST_OF_MOVING
+            if image.fit(role) > max(image.fit(given), -FITS):
+                yield role, min(image.fit(role), FITS) - _COST_OF_MOVING
         yield None, -_COST_OF_DROPPING
 
     def possible(choice: tuple[tuple[Modality | None, float], ...]) -> bool:

@@ -9,16 +9,21 @@ from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.geometry.voxels import background_value
 from gliomap.segmentation.imaging.filters import along_axes, gaussian_matrix
-from gliomap.segmentation.imaging.foreground import air_and_tissue
+from gliomap.segmentation.imaging.foreground import GRAIN_MM, SLIVER, TINY, air_and_tissue
 from gliomap.segmentation.imaging.working_grid import CanonicalFrame
 
 LEAST_SAMPLES = 1500  # about 100 mL; fewer say nothing
-_SAMPLE_MM = 4.0
-_TISSUE = 0.25  # of the way from air to typical tissue
+_SAMPLE_MM = 4.0  # some 20,000 samples of a brain
+_TISSUE = 0.25  # of the way from air to typical tissue; fluid in T1 and FLAIR is mostly brighter
 _CORNERS = (slice(None), [0, 0, -1, -1], [0, -1, 0, -1])  # of the axial slices
-_HEAD_SHARES = (0.15, 0.85)  # of the field of view
+_HEAD_SHARE = 0.15  # the least of the field of view that a head fills, and that it leaves
+_ABOVE_NOISE = 5  # times the air's mean deviation, which is four standard deviations
+_CLOSED = 0.4  # of a sample's surroundings; under half, so that gaps in the scalp close
+_INNER = 0.8  # the same; this leaves out the outermost samples
+_SPREAD = (0.1, 0.75)  # quantiles; contrast agent and tumor stretch the bright side, not the dark
+_DARKEST = 0.002  # a quantile that lies in fluid, even where there is little
 _WIDEST_SPREAD = 0.5  # of the brightness of tissue; more comes from fluid, as in an atrophic brain
-_DEPTH_BLUR_MM = 12.0
+_DEPTH_BLUR_MM = 12.0  # a sigma about as wide as scalp and skull
 _DEEP = 0.95  # of the blurred outline: about 20 mm down, which is below scalp and skull
 _CEREBRUM_MM = 110  # from the top of the head down; face and neck lie below
 _SHADING_MM = 16.0  # wider than gyri, narrower than a coil's field
@@ -71,15 +76,15 @@ class SampledImage:
         # The background is air, even if it is gray, as in z-scores.
         dark, level = air_and_tissue(np.where(imaged, values, values.min()))
         outline: Array = self.imaged & (self.values > dark + _TISSUE * (level - dark))
-        if outline[_CORNERS].mean() > 0.2:
+        if outline[_CORNERS].mean() > _HEAD_SHARE:
             # In a signed image, as from inversion recovery, air is gray, between the tissues.
             offsets = np.abs(self.values - np.median(self.values[_CORNERS]))
-            apart = offsets > 5 * offsets[_CORNERS].mean()
-            if _HEAD_SHARES[0] < apart.mean() < _HEAD_SHARES[1]:
-                outline = smoothed(apart, 3, self.spacing) > 0.3
+            apart = offsets > _ABOVE_NOISE * offsets[_CORNERS].mean()
+            if _HEAD_SHARE < apart.mean() < 1 - _HEAD_SHARE:
+                outline = smoothed(apart, GRAIN_MM, self.spacing) > _CLOSED
         if outline.any():
             box = bounding_box(outline)
-            outline[box] = filled(smoothed(outline[box], 3, self.spacing) > 0.4)
+            outline[box] = filled(smoothed(outline[box], GRAIN_MM, self.spacing) > _CLOSED)
         return outline
 
     @cached_property
@@ -96,7 +101,7 @@ class SampledImage:
         depth = along_axes(outline, [across / across.sum(axis=1, keepdims=True), *within])
         middle[box] = (depth > _DEEP * depth.max()) & self.imaged[box]
         areas = np.count_nonzero(outline, axis=(1, 2))
-        top = np.flatnonzero(areas >= 0.1 * areas.max())[-1]
+        top = np.flatnonzero(areas >= SLIVER * areas.max())[-1]
         middle[: max(top - int(_CEREBRUM_MM / self.spacing[0]), 0)] = False
         return middle
 
@@ -119,19 +124,19 @@ class SampledImage:
         """Scale the unshaded samples to 0 at the region's median, in units of its spread."""
         contrast, box = np.zeros_like(self.values), bounding_box(region)
         even = unshaded(self.values[box], region[box], self.spacing)
-        # The spread leans on the dark side, which neither contrast agent nor tumor stretches much.
-        low, median, high = quantiles(even[region[box]], 0.1, 0.5, 0.75)
+        low, high, median = quantiles(even[region[box]], *_SPREAD, 0.5)
         contrast[box] = (even - median) / (min(high - low, _WIDEST_SPREAD) or 1)
         return contrast
 
 
 def unshaded(values: Array, region: Array, spacing: Array) -> Array:
     """Scale samples to 0 in the region's darkest tissue and 1 in its local mean."""
-    dark, median = quantiles(values[region], 0.002, 0.5)
+    dark, median = quantiles(values[region], _DARKEST, 0.5)
     scaled = (values - dark) / ((median - dark) or 1)
-    even: Array = scaled / mean_within(region, scaled.clip(0.5, 1.5), _SHADING_MM, spacing).clip(
-        min=0.5
+    shading = mean_within(
+        region, scaled.clip(1 - _WIDEST_SPREAD, 1 + _WIDEST_SPREAD), _SHADING_MM, spacing
     )
+    even: Array = scaled / shading.clip(min=1 - _WIDEST_SPREAD)
     return even
 
 
@@ -146,9 +151,15 @@ def smoothed(values: Array, sigma: float, spacing: Array) -> Array:
     return result
 
 
+def inner_part(region: Array, spacing: Array) -> Array:
+    """Peel the outermost samples off a region."""
+    inner: Array = smoothed(region, GRAIN_MM, spacing) > _INNER
+    return inner
+
+
 def mean_within(region: Array, values: Array, sigma: float, spacing: Array) -> Array:
     """Average the region's values around each sample; it is 0 far from the region."""
-    weights = smoothed(region, sigma, spacing) + np.float32(1e-6)
+    weights = smoothed(region, sigma, spacing) + np.float32(TINY)
     mean: Array = smoothed(values * region, sigma, spacing) / weights
     return mean
 

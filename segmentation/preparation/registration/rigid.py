@@ -10,30 +10,15 @@ from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import CoarseImage
 from gliomap.segmentation.imaging.filters import along_axes, gaussian_matrix
-from gliomap.segmentation.imaging.working_grid import STEP_MM
 from gliomap.segmentation.preparation.registration.motion import Motion, nudged
 
-_BRIGHTEST = 3.0  # times typical tissue; fat beyond this would only take up bins
 _BINS = 32  # of the joint histogram, so about ten for the brain's tissues
-_MOST_STEPS = 60  # on each level; few searches need half as many
 _MM_PER_RADIAN = 60.0  # how far a turn carries a typical point of the brain
-
-
-@dataclass(frozen=True)
-class _PyramidLevel:
-    shrink: int
-    blur_mm: float
-    samples: int
-    first_step_mm: float
-    last_step_mm: float
-
-
-# Each level starts where the last one ended; the finest ends well within the error of 0.5 mm.
-_LEVELS = (
-    _PyramidLevel(3, 4.0, 2500, 4.0, 0.4),
-    _PyramidLevel(2, 2.0, 8000, 1.5, 0.15),
-    _PyramidLevel(1, 0.0, 30000, 0.5, 0.04),
-)
+_MOST_STEPS = 60  # on each level of the pyramid; only a search that is lost needs them
+_STRIDES = (3, 2, 1)  # voxels of 2 mm between those of each level
+# On the finest level. On the others, samples are fewer and steps longer by the stride's square.
+_SAMPLES = 30000  # some 30 for each cell of the histogram
+_FIRST_STEP_MM, _LAST_STEP_MM = 0.5, 0.04  # the last is well below the error of registration
 
 
 @dataclass(frozen=True)
@@ -45,11 +30,11 @@ class _ItkImages:
 
     @classmethod
     def of(
-        cls, moving: CoarseImage, fixed: CoarseImage, region: Array, level: _PyramidLevel
+        cls, moving: CoarseImage, fixed: CoarseImage, region: Array, stride: int
     ) -> "_ItkImages":
-        share = min(level.samples * level.shrink**3 / int(np.count_nonzero(region)), 1)
-        mask = _placed(region[(np.s_[:: level.shrink],) * 3].view(np.uint8), fixed, level)
-        return cls(_image(moving, level), _image(fixed, level), mask, share)
+        share = min(_SAMPLES * stride / int(np.count_nonzero(region)), 1)
+        mask = _placed(region[(np.s_[::stride],) * 3].view(np.uint8), fixed, stride)
+        return cls(_image(moving, stride), _image(fixed, stride), mask, share)
 
 
 def register(
@@ -64,9 +49,9 @@ def register(
            Imaging 22(1), 120-128, 2003. doi:10.1109/TMI.2003.809072
     """
     candidates = list(starts)
-    for level in _LEVELS:
-        images = _ItkImages.of(moving, fixed, fixed.cranium, level)
-        tried = [_optimize(images, fixed.center, start, level, progress) for start in candidates]
+    for stride in _STRIDES:
+        images = _ItkImages.of(moving, fixed, fixed.cranium, stride)
+        tried = [_optimize(images, fixed.center, start, stride, progress) for start in candidates]
         candidates = [max(tried, key=lambda result: result[1])[0]]
     return candidates[0]
 
@@ -79,9 +64,9 @@ def refine_inside_brain(
     if not region.any():
         return motion
     moving, fixed = moving.locally_normalized(), fixed.locally_normalized()
-    for level in _LEVELS[1:]:
-        images = _ItkImages.of(moving, fixed, region, level)
-        motion, _ = _optimize(images, fixed.center, motion, level, progress)
+    for stride in _STRIDES[1:]:
+        images = _ItkImages.of(moving, fixed, region, stride)
+        motion, _ = _optimize(images, fixed.center, motion, stride, progress)
     return motion
 
 
@@ -93,7 +78,7 @@ def centering_motion(
 
 
 def _optimize(
-    images: _ItkImages, center: Array, start: Motion, level: _PyramidLevel, progress: Progress
+    images: _ItkImages, center: Array, start: Motion, stride: int, progress: Progress
 ) -> tuple[Motion, float]:
     """Improve a motion by gradient descent, and return it with its mutual information."""
     progress.check()
@@ -109,7 +94,10 @@ def _optimize(
     method.MetricUseMovingImageGradientFilterOff()
     method.SetInterpolator(sitk.sitkLinear)
     method.SetOptimizerAsRegularStepGradientDescent(
-        level.first_step_mm, level.last_step_mm, _MOST_STEPS, gradientMagnitudeTolerance=1e-9
+        _FIRST_STEP_MM * stride**2,
+        _LAST_STEP_MM * stride**2,
+        _MOST_STEPS,
+        gradientMagnitudeTolerance=1e-9,
     )
     method.SetOptimizerScales([_MM_PER_RADIAN**2] * 3 + [1] * 3)
     # ITK's transforms point from the fixed image to the moving one.
@@ -128,20 +116,19 @@ def _optimize(
     return np.asarray(np.linalg.inv(back), np.float64), -method.GetMetricValue()
 
 
-def _image(coarse: CoarseImage, level: _PyramidLevel) -> sitk.Image:
-    voxels = coarse.voxels.clip(max=_BRIGHTEST)
-    if level.blur_mm:
-        sigma = level.blur_mm / STEP_MM
-        blurs = [gaussian_matrix(length, sigma)[:: level.shrink] for length in voxels.shape]
+def _image(coarse: CoarseImage, stride: int) -> sitk.Image:
+    voxels = coarse.voxels
+    if stride > 1:
+        blurs = [gaussian_matrix(length, stride - 1)[::stride] for length in voxels.shape]
         voxels = along_axes(voxels, [rows / rows.sum(axis=1, keepdims=True) for rows in blurs])
-    return _placed(voxels, coarse, level)
+    return _placed(voxels, coarse, stride)
 
 
-def _placed(voxels: Array, coarse: CoarseImage, level: _PyramidLevel) -> sitk.Image:
-    """Make an ITK image of voxels that were taken from `coarse` at the level's stride."""
+def _placed(voxels: Array, coarse: CoarseImage, stride: int) -> sitk.Image:
+    """Make an ITK image of voxels that were taken from `coarse` at this stride."""
     grid = coarse.geometry
     image = sitk.GetImageFromArray(np.ascontiguousarray(voxels.T))
-    image.SetSpacing((grid.spacing * level.shrink).tolist())
+    image.SetSpacing((grid.spacing * stride).tolist())
     image.SetDirection((grid.affine[:3, :3] / grid.spacing).ravel().tolist())
     image.SetOrigin(grid.affine[:3, 3].tolist())
     return image
