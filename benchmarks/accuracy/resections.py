@@ -94,7 +94,7 @@ def resections(data: DataFolder) -> str:
         ),
         "**No real exam has a labeled cavity.** Told that they are from after surgery, gliomap "
         f"finds one in {count(operated[:, 1] > 0)} of them; it takes at most "
-        f"{100 * operated[:, 3].max():.0f} % of the raters' enhancing tumor. Told the same of "
+        f"{100 * operated[:, 3].max():.1f} % of the raters' enhancing tumor. Told the same of "
         "the simulated resections, whose fluid is more even than real fluid, its mean Dice is:",
         table(
             ("Cavity", *_SEQUENCES),
