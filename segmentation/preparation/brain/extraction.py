@@ -16,7 +16,7 @@ from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import coarsened
 from gliomap.segmentation.imaging.filters import blur
-from gliomap.segmentation.imaging.foreground import GRAIN_MM, SLIVER, SPECK, TINY
+from gliomap.segmentation.imaging.foreground import GRAIN_MM, SLIVER, TINY
 from gliomap.segmentation.imaging.working_grid import SPACING, CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.brain.head_images import (
@@ -45,7 +45,6 @@ _PLAIN = 0.27  # the darkness, and the change per voxel, at which tissue is no l
 _CORE_SHARE = 0.58  # of the head's middle; ventricles, fissures and a tumor fill the rest
 _NEAR_MM = 8.0  # the sigma of the core's blur; cortex lies within about twice this of the core
 _MARROW_MM = 17  # below the outline; marrow is not this deep
-_CORE_MM = 24  # the same; under any scalp and skull, nearly all of the core is deeper
 
 # Scores. The fall from brain to bone earns 1 and rising again beyond it costs 1; the others are
 # per voxel that the surface takes in.
@@ -59,7 +58,7 @@ _STIFFNESS = 0.1  # per voxel of difference between neighboring rays
 # The skull's base is not convex. It lies in a cone around this direction, down and forward.
 _BASE_AXIS, _BASE_COSINE = np.array([-0.87, 0.5, 0], np.float32), 0.5
 _HULL_BLUR_RAYS = 3.0  # bumps narrower than this would lift the hull like tent poles
-_HULL_MARGIN = 2  # voxels under the hull in which the images alone decide
+_RIM = 2  # voxels under a smooth surface in which the images alone decide
 _BULGE = 0.8  # of a dent's depth; the vault arches over the chord that the hull draws
 _MARGIN = 0.3  # voxels added all around, for cortex that shares a voxel with bone
 
@@ -93,7 +92,7 @@ class _Appearance:
         tissue = np.asarray(sum(capped) / total)
         brightness, fat_share = np.zeros_like(tissue), np.zeros_like(tissue)
         for modality, share in ((T2, 0), (FLAIR, 0), (T1C, _ENHANCED_AS_FAT), (T1, 1)):
-            if modality in head.images:
+            if modality in head.images and not (modality == T1 and _lacks_fat_in_t1(head)):
                 np.copyto(brightness, head.images[modality], where=head.imaged[modality])
                 np.copyto(fat_share, share, where=head.imaged[modality])
         bright = _ramp(brightness, *_BRIGHT)
@@ -104,6 +103,15 @@ class _Appearance:
         if T1C in head.images:  # the nose's mucosa touches the brain, and only this sets it apart
             plain *= 1 - _ramp(head.images[T1C], *_BRIGHT)
         return cls(tissue, bright, fat_share, blur(plain, GRAIN_MM, SPACING))
+
+
+def _lacks_fat_in_t1(head: HeadImages) -> bool:
+    """Tell whether T1c shows over twice as much fat around the skull as T1 does."""
+    if T1C not in head.images:
+        return False
+    around = (head.depth > 0) & (head.depth < _MARROW_MM)
+    before, after = (_ramp(head.images[m][around], *_BRIGHT).sum() for m in (T1, T1C))
+    return bool(after > 2 * before)
 
 
 @single_threaded_blas()
@@ -129,9 +137,7 @@ def _height_of_skull(head: HeadImages, progress: Progress) -> Array:
     shown = np.flatnonzero(head.slices)
     low, high = np.array([shown[0], 0, 0]), np.array([shown[-1] + 1, *core.shape[1:]]) - 1
     rays = Rays(core.shape, np.array([at.mean() for at in np.nonzero(core)]), low, high)
-    # If the scalp gives no signal, the outline is the brain's own.
-    unseen_mm = max(_CORE_MM - float(np.quantile(head.depth[core], SPECK)), 0)
-    depth = rays.nearest(head.depth) + unseen_mm
+    depth = rays.nearest(head.depth) + _unseen_mm(head, look.plain, core)
     scalp = np.logical_or.accumulate(depth < SCALP_MM, axis=-1)
     edges, gains = _evidence(rays, look, rays.nearest(nearness).clip(max=1), depth < _MARROW_MM)
 
@@ -143,8 +149,10 @@ def _height_of_skull(head: HeadImages, progress: Progress) -> Array:
 
     in_core = np.logical_or.accumulate(rays.nearest(core)[..., ::-1], axis=-1)[..., ::-1]
     vault = _vault(np.minimum(surface_around(in_core), rays.reach))
-    surface = surface_around(in_core | (vault[..., None] - _HULL_MARGIN > DISTANCES))
-    height: Array = np.where(head.slices, rays.height_over(surface), -1)
+    surface = surface_around(in_core | (vault[..., None] - _RIM > DISTANCES))
+    # A smooth surface cuts corners of marrow, as at the clivus, and T1 shows which.
+    marrow = _RIM * look.bright * (look.fat_share == 1)
+    height: Array = np.where(head.slices, rays.height_over(surface) - marrow, -1)
     return height
 
 
@@ -160,6 +168,16 @@ def _core(plain: Array, middle: Array) -> Array:
         "The skull seems to be on, but no brain was found in it. Check that the images are MR of "
         "the head and that each has the right role, or strip the skull with another tool."
     )
+
+
+def _unseen_mm(head: HeadImages, plain: Array, core: Array) -> float:
+    """Estimate how much of the head lies beyond its outline, as when the scalp gives no signal.
+
+    The layer where the skull should be is then as plain as brain; a skull is not half as plain.
+    """
+    skull = plain[(head.depth > SCALP_MM) & (head.depth < _MARROW_MM) & head.slices]
+    likeness = np.median(skull) / np.median(plain[core]) if len(skull) else 0
+    return _MARROW_MM * float(np.clip(2 * likeness - 1, 0, 1))
 
 
 def _evidence(rays: Rays, look: _Appearance, near: Array, shallow: Array) -> tuple[Array, Array]:

@@ -9,10 +9,12 @@ from gliomap.segmentation.preparation.checks.artifacts import is_clipped
 from gliomap.segmentation.preparation.checks.checked_scan import correction_of
 from gliomap.segmentation.preparation.checks.exam_samples import ExamSamples
 from gliomap.segmentation.preparation.checks.role_corrections import (
+    CLEAR_GAIN,
     CLEARLY_MORE,
     CONTRADICTED,
     LEAST_SHARE_GAINED,
     LOOKS,
+    is_brighter_inside,
 )
 
 T1, T1C = Modality.T1, Modality.T1C
@@ -22,7 +24,6 @@ USUAL_BRAIN_ML = (850, 2200)  # from a small stripped brain to the inside of a l
 _LEAST_COVERAGE = dict.fromkeys(Modality, NEARLY_ALL) | dict.fromkeys((T1C, Modality.FLAIR), 0.97)
 _WIDEST_END = 0.5  # of the largest section; whole brains have under 0.3
 # In the units of `Uptake`.
-_CLEAR_GAIN = 0.8  # what every real pair gains
 _UNENHANCED_PEAK = 1.4  # few images with contrast agent stay below this
 _HIGHEST_UNENHANCED_PEAK = 2.0  # and few without it rise above this
 _MORE = 1.15  # a ratio of gains; noise and movement make two plain images gain alike
@@ -89,17 +90,12 @@ def _on_contrast(exam: ExamSamples) -> Iterator[str]:
             yield "T1c may have no contrast agent: its vessels and sinuses are not bright"
     elif (after := exam.uptake(T1C, T1)) and (before := exam.uptake(T1, T1C)):
         alike = after.gain < _MORE * before.gain and after.peak < _HIGHEST_UNENHANCED_PEAK
-        if before.gain > max(_CLEAR_GAIN, _MORE * after.gain):
+        if before.gain > max(CLEAR_GAIN, _MORE * after.gain):
             yield "T1 and T1c may be exchanged: vessels and sinuses are brighter in T1"
-        elif after.gain < CLEARLY_MORE * before.gain and _is_t1_brighter_inside(exam):
+        elif after.gain < CLEARLY_MORE * before.gain and is_brighter_inside(exam, T1, T1C):
             yield "T1 and T1c may be exchanged: vessels deep in the brain are brighter in T1"
-        elif alike or after.gain < max(_CLEAR_GAIN, LEAST_SHARE_GAINED * after.peak):
+        elif alike or after.gain < max(CLEAR_GAIN, LEAST_SHARE_GAINED * after.peak):
             yield "vessels are hardly brighter in T1c than in T1, so enhancement may be missed"
-
-
-def _is_t1_brighter_inside(exam: ExamSamples) -> bool:
-    after, before = exam.uptake(T1C, T1, deep=True), exam.uptake(T1, T1C, deep=True)
-    return bool(after and before and before.gain > max(_CLEAR_GAIN, CLEARLY_MORE * after.gain))
 
 
 def _on_coverage(exam: ExamSamples, partial: Mapping[Modality, float]) -> Iterator[str]:

@@ -21,6 +21,7 @@ _COST_OF_DROPPING = 2.5  # so an image goes only if it is clearly wrong and has 
 # In the units of `Uptake`. Real pairs gain 1 and more, which is over half of their peak.
 _LEAST_GAIN = 0.55
 LEAST_SHARE_GAINED = 0.42
+CLEAR_GAIN = 0.8  # what every real pair gains
 _ALIKE = 0.75  # a correlation, which few real pairs reach
 CLEARLY_MORE = 1.5  # a ratio of the two images' gains
 _BEYOND_DOUBT = 2.0  # the same ratio; inflow and fat can be bright in T1 alone
@@ -140,6 +141,8 @@ def _correct_contrast(exam: ExamSamples) -> Correction:
     if not after or not before or min(exam.evidence(m).fit(m) for m in (T1, T1C)) <= CONTRADICTED:
         return Correction()
     if clearly_enhanced(exam) == T1:
+        if is_brighter_inside(exam, T1C, T1):
+            return Correction()  # what is bright in T1 is marrow at the mask's edge
         note = (
             "T1 and T1c were exchanged: vessels and sinuses are bright in the image given as T1, "
             "and not in the one given as T1c."
@@ -166,6 +169,12 @@ def clearly_enhanced(exam: ExamSamples) -> Modality | None:
         if ours and theirs and _shows_uptake(ours) and ours.gain > CLEARLY_MORE * theirs.gain:
             return role
     return None
+
+
+def is_brighter_inside(exam: ExamSamples, role: Modality, other: Modality) -> bool:
+    """Tell whether vessels deep in the brain are clearly brighter in one image than in another."""
+    ours, theirs = exam.uptake(role, other, deep=True), exam.uptake(other, role, deep=True)
+    return bool(ours and theirs and ours.gain > max(CLEAR_GAIN, CLEARLY_MORE * theirs.gain))
 
 
 def _shows_uptake(uptake: Uptake) -> bool:
