@@ -16,8 +16,8 @@ _BINS = 32  # of the joint histogram, so about ten for the brain's tissues
 _MM_PER_RADIAN = 60.0  # how far a turn carries a typical point of the brain
 _MOST_STEPS = 60  # on each level of the pyramid; only a search that is lost needs them
 _STRIDES = (3, 2, 1)  # voxels of 2 mm between those of each level
-# On the finest level. On the others, samples are fewer and steps longer by the stride's square.
-_SAMPLES = 30000  # some 30 for each cell of the histogram
+# On the finest level. On others, samples are fewer by the stride, steps longer by its square.
+_SAMPLES = 15000  # twice as many would gain 0.01 mm
 _FIRST_STEP_MM, _LAST_STEP_MM = 0.5, 0.04  # the last is well below the error of registration
 
 
@@ -32,7 +32,7 @@ class _ItkImages:
     def of(
         cls, moving: CoarseImage, fixed: CoarseImage, region: Array, stride: int
     ) -> "_ItkImages":
-        share = min(_SAMPLES * stride / int(np.count_nonzero(region)), 1)
+        share = min(_SAMPLES * stride**2 / int(np.count_nonzero(region)), 1)
         mask = _placed(region[(np.s_[::stride],) * 3].view(np.uint8), fixed, stride)
         return cls(_image(moving, stride), _image(fixed, stride), mask, share)
 

@@ -1,6 +1,7 @@
 """Registering the sequences of one exam to one another."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.alignment import share_lattice
 from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import BY_DETAIL, coarsened
-from gliomap.segmentation.parallel import in_threads, single_threaded_blas
+from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.checks.artifacts import without_air_noise
 from gliomap.segmentation.preparation.field_of_view import NARROWEST_VIEW_MM
 from gliomap.segmentation.preparation.registration.motion import Motion, largest_move
@@ -37,7 +38,9 @@ def register_sequences(scan: Scan, progress: Progress) -> dict[Modality, Motion]
             moving, fixed, [np.eye(4), centering_motion(moving, fixed, (0, 0, 0))], progress
         )
 
-    found = dict(zip(present, in_threads(onto_target, present), strict=True))
+    # A thread for each, so that three searches share two cores evenly.
+    with ThreadPoolExecutor(len(present)) as pool:
+        found = dict(zip(present, pool.map(onto_target, present), strict=True))
     on_grid = [m for m in present if share_lattice(scan.as_acquired(m).geometry, scan.geometry)]
     anchor = next(iter(on_grid), target)
     logger.debug("Registered to %s; %s stays in place", target, anchor)
