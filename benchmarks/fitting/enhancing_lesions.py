@@ -62,7 +62,6 @@ class DescribedExam:
 
     name: str
     patient: str
-    has_flair: bool
     voxels: BrightVoxels
     tumor: Array
     normal: Array
@@ -89,7 +88,7 @@ def describe(
             weight = part.rest.sum() / (core.sum() + _USUAL_VOXELS)
             properties = {key: values.take(at) for key, values in part.properties.items()}
             solid += [Rows(properties, core[site.box].take(at), np.full(len(at), weight))]
-    return DescribedExam(name, patient, abnormal is not None, voxels, tumor, normal, solid)
+    return DescribedExam(name, patient, voxels, tumor, normal, solid)
 
 
 def _truth(name: str, case: Case, nodules: Array | None) -> list[Array]:
@@ -215,7 +214,7 @@ def print_lesions_found(
             rows = lesion_rows(exam, on_voxels)
             accepted = on_lesions.log_odds(rows.properties) > 0
             ml = np.exp(rows.properties["volume"])
-            judged.setdefault((exam.name, exam.has_flair), []).append(
+            judged.setdefault((exam.name, exam.voxels.has_flair), []).append(
                 np.array([rows.truth, accepted, ml])
             )
     lines = []

@@ -50,11 +50,14 @@ class BrightVoxels:
         How fully each counts as enhancing, from 0 to 1.
     properties
         What `VOXEL_DECISION` weighs.
+    has_flair
+        Whether those of FLAIR tell anything.
     """
 
     mask: Array
     weights: Array
     properties: Properties
+    has_flair: bool
 
     @classmethod
     def of(cls, scan: NormalizedScan, uptake: Uptake, abnormal: Array | None) -> "BrightVoxels":
@@ -89,7 +92,7 @@ class BrightVoxels:
             flair = scan.channels[Modality.FLAIR].take(indices)
             properties["FLAIR"] = flair.clip(FLUID, -FLUID) - scan.spread[Modality.FLAIR]
             properties["abnormal around"] = np.sqrt(around(abnormal, AROUND_MM)) - 0.5
-        return cls(mask, bright.take(indices), properties)
+        return cls(mask, bright.take(indices), properties, abnormal is not None)
 
 
 def _mirrored_share(

@@ -11,13 +11,23 @@ from gliomap.segmentation.imaging.working_grid import SPACING, VOXEL_ML
 from gliomap.segmentation.tumor.classifier import sigmoid
 from gliomap.segmentation.tumor.contrast.bright_voxels import BrightVoxels
 from gliomap.segmentation.tumor.contrast.decision import Decision, Properties
+from gliomap.segmentation.tumor.contrast.scales import WIDE_MM
 
 _JOIN_MM = 1.5  # a blur that bridges the gaps of a patchy ring
 _LEAST_EVIDENCE = 0.15  # after that blur; a lesion of a few voxels reaches it
+_SUPPORT_LOG_ODDS = 3.0  # about what abnormal FLAIR adds to a voxel's, where there is FLAIR
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 LESION_DECISION = Decision(
-    1.0, {"voxels' log odds": 1.6, "volume": 0.57, "elongation": -1.5, "surface": -45.75}
+    -2.83,
+    {
+        "voxels' log odds": 1.16,
+        "volume": 1.28,
+        "elongation": -1.54,
+        "surface": -36.9,
+        "mass": -2.91,
+        "blob": 19.39,
+    },
 )
 
 
@@ -47,6 +57,11 @@ class EnhancingCandidates:
         """Weigh each bright voxel by a decision, and group and describe the likely ones."""
         log_odds = decision.log_odds(voxels.properties)
         weights = sigmoid(log_odds) * voxels.weights
+        if not voxels.has_flair:
+            # With no edema to show where the tumor is, the sure part of a ring speaks for the rest.
+            beside = blur(scatter(weights, voxels.mask), WIDE_MM, SPACING)[voxels.mask]
+            support = (beside / _LEAST_EVIDENCE).clip(max=1)
+            weights = sigmoid(log_odds + _SUPPORT_LOG_ODDS * support) * voxels.weights
         evidence = scatter(weights.astype(np.float32), voxels.mask)
         numbered = components(blur(evidence, _JOIN_MM, SPACING) > _LEAST_EVIDENCE)
         members, count = numbered[voxels.mask], numbered.max() + 1

@@ -29,7 +29,8 @@ def outline_enhancement(
     abnormal FLAIR, the outline goes on along stretches too faint to have been found.
     """
     box, grid, spacing = site.box, scan.grid, scan.grid.frame.spacing
-    own, bright = evidence[box] * site.lesions, uptake.bright[box]
+    bright = uptake.bright[box]
+    own = np.sqrt(evidence[box] * bright) * site.lesions  # their lesion's acceptance raises chances
     fine = blur(fine_uptake(scan, box), _NOISE_BLUR_MM, spacing)
     seeds = (fine > uptake.level) * grid.refine(own, box)
 
