@@ -21,19 +21,19 @@ _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    6.21,
+    6.18,
     {
-        "uptake": 1.27,
-        "brightness": 4.25,
-        "thickness": -7.52,
-        "mass": 4.46,
-        "blob": 36.5,
-        "mirrored": -9.53,
-        "dim around": 9.46,
-        "height": 2.58,
-        "surface": 6.17,
-        "FLAIR": 5.65,
-        "abnormal around": 2.18,
+        "uptake": 1.26,
+        "brightness": 4.21,
+        "thickness": -7.45,
+        "mass": 4.41,
+        "blob": 35.52,
+        "mirrored": -9.62,
+        "dim around": 9.38,
+        "height": 2.41,
+        "surface": 5.91,
+        "FLAIR": 5.66,
+        "abnormal around": 2.12,
     },
 )
 

@@ -19,14 +19,14 @@ _SUPPORT_LOG_ODDS = 3.0  # about what abnormal FLAIR adds to a voxel's, where th
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 LESION_DECISION = Decision(
-    -2.83,
+    -2.69,
     {
-        "voxels' log odds": 1.16,
-        "volume": 1.28,
-        "elongation": -1.54,
-        "surface": -36.9,
-        "mass": -2.91,
-        "blob": 19.39,
+        "voxels' log odds": 1.17,
+        "volume": 1.25,
+        "elongation": -1.55,
+        "surface": -37.47,
+        "mass": -2.85,
+        "blob": 18.9,
     },
 )
 
