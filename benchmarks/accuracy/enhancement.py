@@ -35,7 +35,9 @@ def _dice_by_sequences(entry: CaseEntry) -> Array:
 def _nodules_found(entry: CaseEntry) -> Array:
     """Tell, as (sets of sequences, nodules), whether over half of a nodule is labeled enhancing."""
     case = load_case(entry)
-    case, numbered = with_nodules(case, np.random.default_rng(zlib.crc32(case.id.encode())), _NODULES)
+    case, numbered = with_nodules(
+        case, np.random.default_rng(zlib.crc32(case.id.encode())), _NODULES
+    )
     at = np.nonzero(numbered)
     sizes, found = np.bincount(numbered[at])[1:], []
     for sequences in _SEQUENCES.values():

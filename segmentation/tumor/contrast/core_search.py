@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gliomap.core.case import Modality
 from gliomap.core.geometry.boxes import EMPTY_BOX, box_shape, box_union, relative_box
 from gliomap.core.geometry.volume import Array, Box
 from gliomap.core.progress import Progress
@@ -62,14 +63,15 @@ class EnhancingCore:
     ----------
     tissues
         The enhancing tumor and necrosis, in the site's fine box.
-    share
-        Their share of each voxel of the site's box.
+    mask, enhancing
+        Both of them, and the first alone, in the site's box.
     rest, properties
         The mask of abnormal FLAIR outside them, and its `solid_properties` if there is any.
     """
 
     tissues: Array
-    share: Array
+    mask: Array
+    enhancing: Array
     rest: Array
     properties: Properties
 
@@ -91,10 +93,10 @@ class EnhancingCore:
             tissues[core] = Tissue.NECROSIS
             tissues[core & enhancing] = Tissue.ENHANCING
             share = grid.coarsen(core, box)
-        rest = site.abnormal & (share < 0.5)
+        rest = site.abnormal & (share <= 0.5)
         taken_up = wall * uptake.excess[box].clip(min=0)
         properties = solid_properties(scan, site, rest, taken_up, surrounded) if rest.any() else {}
-        return cls(tissues, share, rest, properties)
+        return cls(tissues, share > 0.5, (share > 0.5) & (wall == 1), rest, properties)
 
 
 def find_core(
@@ -120,13 +122,15 @@ def find_core(
     sites = list(tumor_sites(lesions, np.zeros_like(lesions) if abnormal is None else abnormal))
     box = box_union([site.box for site in sites] or [EMPTY_BOX])
     tissues = np.zeros(box_shape(grid.fine_box(box)), np.uint8)
-    enclosed, estimated = np.zeros_like(lesions), np.zeros(lesions.shape, np.float32)
+    enhancing, enclosed = np.zeros_like(lesions), np.zeros_like(lesions)
+    estimated = np.zeros(lesions.shape, np.float32)
     for site in sites:
         progress.check()
         part = EnhancingCore.of(scan, uptake, candidates.evidence, site, fill_rings)
         window = tissues[relative_box(grid.fine_box(site.box), grid.fine_box(box))]
         np.copyto(window, part.tissues, where=part.tissues > 0)
-        enclosed[site.box] |= part.share > 0.5
+        enclosed[site.box] |= part.mask
+        enhancing[site.box] |= part.enhancing
         if solid and part.properties:
             chance = sigmoid(SOLID_DECISION.log_odds(part.properties)) * site.abnormal
             estimated[site.box] += chance * part.rest
@@ -135,9 +139,8 @@ def find_core(
                 window[free & (grid.refine(chance, site.box) > 0.5)] = Tissue.NON_ENHANCING
 
     core = np.maximum(estimated, enclosed)
-    reasons = doubts.reasons_to_check(
-        uptake.excess[lesions & (uptake.bright > 0)], chances, candidates.ml, core[core > 0]
-    )
+    spreads = uptake.excess[enhancing] / scan.spread[Modality.T1C]
+    reasons = doubts.reasons_to_check(spreads, chances, candidates.ml, core[core > 0])
     notes = doubts.notes_on_core(
         abnormal is not None, int(enclosed.sum()), int(np.sum(estimated > 0.5)), len(sites)
     )

@@ -23,7 +23,8 @@ NO_CORE = (
     "the whole tumor is labeled as edema."
 )
 
-_FAINT_UPTAKE = 0.18  # above healthy tissue; under this, much of a ring sinks into the noise
+_FAINT_SPREADS = 1.8  # of uptake above healthy tissue; under this, much of a ring sinks into noise
+_SPECK_ML = 0.1  # less enhancement than this is not worth a doubt
 _LEAST_EXPECTED_DICE = 0.7  # results that expect less mostly score under 0.6
 
 
@@ -32,12 +33,13 @@ def reasons_to_check(
 ) -> Iterator[str]:
     """Yield the reasons to check a core.
 
-    `uptake` is that of the lesions' voxels, above healthy tissue. The lesions' chances and volumes
-    are those of all candidates, and `core_chances` has one for each voxel that may be core.
+    `uptake` is that of the enhancing voxels, in spreads. The lesions' chances and volumes are
+    those of all candidates, and `core_chances` has one for each voxel that may be core.
     """
-    if len(uptake) and uptake.mean() < _FAINT_UPTAKE:
+    if len(uptake) and uptake.mean() < _FAINT_SPREADS:
         yield FAINT
-    if len(uptake) and _expected_dice(lesion_chances, lesion_ml) < _LEAST_EXPECTED_DICE:
+    is_sizable = lesion_chances @ lesion_ml > _SPECK_ML
+    if is_sizable and _expected_dice(lesion_chances, lesion_ml) < _LEAST_EXPECTED_DICE:
         yield UNDECIDED
     if _expected_dice(core_chances, np.ones_like(core_chances)) < _LEAST_EXPECTED_DICE:
         yield VAGUE_CORE
