@@ -21,19 +21,19 @@ _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    6.18,
+    2.69,
     {
-        "uptake": 1.26,
-        "brightness": 4.21,
-        "thickness": -7.45,
-        "mass": 4.41,
-        "blob": 35.52,
-        "mirrored": -9.62,
-        "dim around": 9.38,
-        "height": 2.41,
-        "surface": 5.91,
-        "FLAIR": 5.66,
-        "abnormal around": 2.12,
+        "uptake": 1.37,
+        "brightness": 4.81,
+        "thickness": -8.03,
+        "mass": 4.38,
+        "blob": 35.61,
+        "mirrored": -9.59,
+        "dim around": 8.69,
+        "height": 2.39,
+        "surface": 5.02,
+        "FLAIR": 7.83,
+        "abnormal around": 1.86,
     },
 )
 
@@ -63,7 +63,7 @@ class BrightVoxels:
     def of(cls, scan: NormalizedScan, uptake: Uptake, abnormal: Array | None) -> "BrightVoxels":
         """Describe a scan's bright voxels; `abnormal` masks what is abnormal in FLAIR."""
         bright, t1c = uptake.bright, scan.channels[Modality.T1C]
-        mask = bright > 0
+        mask, spread = bright > 0, scan.spread[Modality.T1C]
         indices = np.flatnonzero(mask)
 
         def around(volume: Array, sigma: float) -> Array:
@@ -73,9 +73,11 @@ class BrightVoxels:
         blobs = _blobness(blur(beneath_dura, CLOSE_MM, SPACING), mask)
         thickness = around(bright, CLOSE_MM)
         # Edema and necrosis are a spread or more darker than healthy tissue, but not like fluid.
-        dim = np.minimum(-t1c / scan.spread[Modality.T1C] - 0.5, 2 * (1 - t1c / FLUID) + 0.5)
+        dim = np.minimum(-t1c / spread - 0.5, 2 * (1 - t1c / FLUID) + 0.5)
         properties = {
-            "uptake": np.log(around(uptake.excess * bright, CLOSE_MM) / thickness + _FLOOR),
+            "uptake": np.log(
+                (around(uptake.excess * bright, CLOSE_MM) / thickness + _FLOOR) / spread
+            ),
             "brightness": t1c.take(indices).clip(max=-FLUID),
             "thickness": thickness,
             "mass": np.log(around(beneath_dura, AROUND_MM) + _FLOOR),

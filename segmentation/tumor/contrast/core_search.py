@@ -94,6 +94,7 @@ class EnhancingCore:
             tissues[core & enhancing] = Tissue.ENHANCING
             share = grid.coarsen(core, box)
         rest = site.abnormal & (share <= 0.5)
+        surrounded = surrounded * ~(rest & (wall > 0.5))  # a vessel that was cut off stays out
         taken_up = wall * uptake.excess[box].clip(min=0)
         properties = solid_properties(scan, site, rest, taken_up, surrounded) if rest.any() else {}
         return cls(tissues, share > 0.5, (share > 0.5) & (wall == 1), rest, properties)

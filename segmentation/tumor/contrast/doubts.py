@@ -25,7 +25,8 @@ NO_CORE = (
 
 _FAINT_SPREADS = 1.8  # of uptake above healthy tissue; under this, much of a ring sinks into noise
 _SPECK_ML = 0.1  # less enhancement than this is not worth a doubt
-_LEAST_EXPECTED_DICE = 0.7  # results that expect less mostly score under 0.6
+_LEAST_LESION_DICE = 0.85  # expected from the candidates' chances; good results expect about 0.98
+_LEAST_CORE_DICE = 0.7  # expected from the voxels' chances; good results expect about 0.9
 
 
 def reasons_to_check(
@@ -39,9 +40,9 @@ def reasons_to_check(
     if len(uptake) and uptake.mean() < _FAINT_SPREADS:
         yield FAINT
     is_sizable = lesion_chances @ lesion_ml > _SPECK_ML
-    if is_sizable and _expected_dice(lesion_chances, lesion_ml) < _LEAST_EXPECTED_DICE:
+    if is_sizable and _expected_dice(lesion_chances, lesion_ml) < _LEAST_LESION_DICE:
         yield UNDECIDED
-    if _expected_dice(core_chances, np.ones_like(core_chances)) < _LEAST_EXPECTED_DICE:
+    if _expected_dice(core_chances, np.ones_like(core_chances)) < _LEAST_CORE_DICE:
         yield VAGUE_CORE
 
 

@@ -16,17 +16,18 @@ from gliomap.segmentation.tumor.contrast.scales import WIDE_MM
 _JOIN_MM = 1.5  # a blur that bridges the gaps of a patchy ring
 _LEAST_EVIDENCE = 0.15  # after that blur; a lesion of a few voxels reaches it
 _SUPPORT_LOG_ODDS = 3.0  # about what abnormal FLAIR adds to a voxel's, where there is FLAIR
+_FULL_SUPPORT = 0.04  # the local share of sure enhancement about 8 mm from a ring
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 LESION_DECISION = Decision(
-    -2.69,
+    -2.21,
     {
-        "voxels' log odds": 1.17,
-        "volume": 1.25,
-        "elongation": -1.55,
-        "surface": -37.47,
-        "mass": -2.85,
-        "blob": 18.9,
+        "voxels' log odds": 0.97,
+        "volume": 1.28,
+        "elongation": -1.74,
+        "surface": -38.62,
+        "mass": -3.09,
+        "blob": 14.07,
     },
 )
 
@@ -59,8 +60,8 @@ class EnhancingCandidates:
         weights = sigmoid(log_odds) * voxels.weights
         if not voxels.has_flair:
             # With no edema to show where the tumor is, the sure part of a ring speaks for the rest.
-            beside = blur(scatter(weights, voxels.mask), WIDE_MM, SPACING)[voxels.mask]
-            support = (beside / _LEAST_EVIDENCE).clip(max=1)
+            sure = scatter(sigmoid(log_odds - _SUPPORT_LOG_ODDS) * voxels.weights, voxels.mask)
+            support = (blur(sure, WIDE_MM, SPACING)[voxels.mask] / _FULL_SUPPORT).clip(max=1)
             weights = sigmoid(log_odds + _SUPPORT_LOG_ODDS * support) * voxels.weights
         evidence = scatter(weights.astype(np.float32), voxels.mask)
         numbered = components(blur(evidence, _JOIN_MM, SPACING) > _LEAST_EVIDENCE)

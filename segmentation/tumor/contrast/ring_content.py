@@ -35,7 +35,7 @@ def fill_ring(
     core = enhancing | (grid.refine(blur(inside, STEP_MM / 2, SPACING), box) > _ENCLOSED)
     core |= blur(core, STEP_MM / 2, grid.frame.spacing) > 0.5
     # Once the ring is filled, whatever is still thin is a vessel that touches it.
-    bulk = near(blur(grid.coarsen(core, box), CLOSE_MM, SPACING) > 0.45)
+    bulk = near(blur(grid.coarsen(core, box), CLOSE_MM, SPACING) > 0.5)
     trimmed: Array = core & (grid.refine(bulk, box) > 0.5) & scan.fine_brain[grid.fine_box(box)]
     return trimmed
 

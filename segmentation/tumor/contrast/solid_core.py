@@ -16,13 +16,13 @@ _LITTLE_UPTAKE = 0.015  # a tumor's mean; with much more, what does not enhance 
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 SOLID_DECISION = Decision(
-    -2.9,
+    -2.93,
     {
-        "thick without enhancement": 6.55,
-        "surrounded": 5.52,
-        "T1c": -2.15,
-        "FLAIR": -1.33,
-        "T2 above the rest": 1.27,
+        "thick without enhancement": 6.34,
+        "surrounded": 5.31,
+        "T1c": -2.12,
+        "FLAIR": -1.22,
+        "T2 above the rest": 1.06,
     },
 )
 

@@ -11,6 +11,7 @@ from gliomap.segmentation.preparation.intensity.normalization import NormalizedS
 
 # Uptake is in the unit of the channels: 0.5 is half again as bright as healthy tissue.
 _DARK_T1_SHARE = 0.5  # tissue that is dark in T1 is about half as dark in T1c, at the least
+_BLOOD = 0.3  # brighter than this before contrast is blood or fat, not white matter
 _HEALTHY_QUANTILE = 0.8  # of the brain: white matter, since less than a fifth enhances
 _LEAST_UPTAKE = 0.06  # above white matter; what is left of a bias field reaches this
 _RAMP = 0.12  # more uptake than the least, at which a voxel counts in full
@@ -54,4 +55,7 @@ def _subtract(after: Array, before: Array | None) -> Array:
     """Take away all that is bright before contrast, as blood is, and part of what is dark."""
     if before is None:
         return after
-    return after - np.maximum(before, _DARK_T1_SHARE * before)
+    # The two images' scales never quite agree, so what is clearly bright is taken away twice.
+    blood = (before - _BLOOD).clip(min=0)
+    uptake: Array = after - np.maximum(before, _DARK_T1_SHARE * before) - blood
+    return uptake
