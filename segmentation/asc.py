@@ -1,32 +1,29 @@
 """The default method: approximate spectral clustering."""
 
+from typing import Any
+
 from gliomap.core.case import Scan
 from gliomap.core.progress import Progress
 from gliomap.segmentation.clustering.cluster import asc
 from gliomap.segmentation.clustering.options import Options
+from gliomap.segmentation.registry import METHODS
 from gliomap.segmentation.result import Segmentation
-from gliomap.segmentation.tumor.pipeline import Clusterers, find_tumor
+from gliomap.segmentation.tumor.pipeline import Clusterer, run_pipeline
 
 
-def clusterers(options: Options, clusters: int, seed: int, progress: Progress) -> Clusterers:
-    """Build the spectral clustering of the brain."""
-    return Clusterers(
-        lambda points, weights: asc(
-            points, clusters, options, weights=weights, seed=seed, progress=progress
-        ),
+def clusterer(progress: Progress, *, clusters: int, seed: int, **options: Any) -> Clusterer:
+    """Build the spectral clustering of a brain, with these `Options`."""
+    return lambda points, weights: asc(
+        points, clusters, Options(**options), weights=weights, seed=seed, progress=progress
     )
 
 
-def run(
-    scan: Scan,
-    progress: Progress,
-    *,
-    similarity: str,
-    quantizer: str,
-    prototypes: int,
-    clusters: int,
-    seed: int,
-) -> Segmentation:
+def default_clusterer(progress: Progress) -> Clusterer:
+    """Build the clustering of `asc` with its default settings."""
+    settings: dict[str, Any] = dict(METHODS["asc"].settings({}))
+    return clusterer(progress, **settings)
+
+
+def run(scan: Scan, progress: Progress, **settings: Any) -> Segmentation:
     """Segment a prepared scan by approximate spectral clustering."""
-    options = Options(similarity=similarity, quantizer=quantizer, prototypes=prototypes)
-    return find_tumor(scan, clusterers(options, clusters, seed, progress), progress)
+    return run_pipeline(scan, clusterer(progress, **settings), progress).result

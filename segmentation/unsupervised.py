@@ -4,26 +4,26 @@ from functools import partial
 from typing import Any
 
 from gliomap.core.case import Scan
+from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
+from gliomap.segmentation.clustering.cluster import Clustering
 from gliomap.segmentation.clustering.methods import cluster_points
-from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.result import Segmentation
-from gliomap.segmentation.tumor.pipeline import Clusterers, find_tumor
+from gliomap.segmentation.tumor.pipeline import run_pipeline
 
 
-def clusterers(method: str, progress: Progress, *, clusters: int, **settings: Value) -> Clusterers:
-    """Build the clustering of the brain by the named method."""
+def _run(
+    method: str, scan: Scan, progress: Progress, *, clusters: int, **settings: Any
+) -> Segmentation:
     if method == "ensemble":
         settings["form"] = "plain"  # so that the runs which vote are those of `asc`
-    return Clusterers(
-        lambda points, weights: cluster_points(
+
+    def cluster(points: Array, weights: Array) -> Clustering:
+        return cluster_points(
             points, clusters, method, weights=weights, progress=progress, **settings
-        ),
-    )
+        )
 
-
-def _run(method: str, scan: Scan, progress: Progress, **settings: Any) -> Segmentation:
-    return find_tumor(scan, clusterers(method, progress, **settings), progress)
+    return run_pipeline(scan, cluster, progress).result
 
 
 kmeans = partial(_run, "kmeans")

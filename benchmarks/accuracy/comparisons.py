@@ -11,11 +11,10 @@ from accuracy.real_exams import default_dice
 from gliomap.app.workflows.training import train
 from gliomap.core import CaseEntry, Progress, Region, load_case
 from gliomap.core.geometry.volume import Array
-from gliomap.segmentation import segment
-from gliomap.segmentation.asc import clusterers
-from gliomap.segmentation.clustering.options import Options
-from gliomap.segmentation.registry import METHODS
-from gliomap.segmentation.tumor.pipeline import Stage, find_tumor
+from gliomap.segmentation import prepare_case, segment
+from gliomap.segmentation.asc import default_clusterer
+from gliomap.segmentation.tumor.pipeline import run_pipeline
+from gliomap.segmentation.tumor.stages import Stage
 
 _RUNS = {
     "`asc`, another seed": partial(segment, seed=1),
@@ -74,10 +73,9 @@ def forest(data: DataFolder) -> str:
 
 
 def _score_without_each_step(entry: CaseEntry) -> list[Array]:
-    case, settings = load_case(entry), METHODS["asc"].settings({})
-    clusters, seed = settings.pop("clusters"), settings.pop("seed")
-    default = clusterers(Options(**settings), clusters, seed, Progress())
-    return [dice(find_tumor(case.scan, default, Progress(), {s}).labels, case) for s in Stage]
+    case, progress = prepare_case(load_case(entry)), Progress()
+    outputs = (run_pipeline(case.scan, default_clusterer(progress), progress, {s}) for s in Stage)
+    return [dice(output.result.labels, case) for output in outputs]
 
 
 def ablation(data: DataFolder) -> str:

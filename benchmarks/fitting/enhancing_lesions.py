@@ -19,7 +19,7 @@ from gliomap.core import Case, CaseEntry, Modality, Region, load_case
 from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
 from gliomap.segmentation import prepare_case
-from gliomap.segmentation.editing.assistance.assistant_features import default_clusterers
+from gliomap.segmentation.asc import default_clusterer
 from gliomap.segmentation.imaging.filters import blur
 from gliomap.segmentation.imaging.working_grid import SPACING
 from gliomap.segmentation.preparation.exam import only_sequences
@@ -123,7 +123,7 @@ def _describe_entry(name: str, entry: CaseEntry) -> list[DescribedExam]:
         (normalize_scan(only_sequences(case.scan, [Modality.T1C]), progress), None)
     ]
     if Modality.FLAIR in case.scan.images:
-        output = run_pipeline(case.scan, default_clusterers(progress), progress)
+        output = run_pipeline(case.scan, default_clusterer(progress), progress)
         runs.append((output.normalized, output.abnormality))
     patient, truth = case.id.split("-visit")[0], _truth(name, case, nodules)
     return [

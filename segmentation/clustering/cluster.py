@@ -50,7 +50,7 @@ class Clustering:
     options
         The options of the spectral step, if there was one.
     similarity
-        The similarity (m, m) of that step, if the options alone do not give it.
+        The similarity (m, m) of the prototypes in that step.
     linkage
         The tree that was cut, if there was one, as SciPy's linkage matrix.
     soft
@@ -216,7 +216,7 @@ def group_spectrally(
         similarity = similarity_matrix(quantized.prototypes, quantized.conn, options, progress)
     groups = spectral_groups(similarity, quantized.sizes, clusters, options, rng, progress)
     numbered = np.unique(groups, return_inverse=True)[1]
-    return replace(quantized, prototype_clusters=numbered, options=options)
+    return replace(quantized, prototype_clusters=numbered, options=options, similarity=similarity)
 
 
 def validate_points(

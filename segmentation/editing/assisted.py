@@ -92,7 +92,7 @@ class Assistant:
         given = clustering if clustering and matches_scan(clustering, case_features.scan) else None
         self.clustering = given or case_features.clustering
         self._clusters = scatter(self.clustering.clustering.labels + 1, case_features.scan.brain)
-        self._asymmetry = scatter(case_features.features.asymmetry, case_features.scan.brain)
+        self._asymmetry = case_features.features.asymmetry
         self._brain = self._grid.blank().view(np.bool_)
         self._grid.window(self._brain, self._grid.full_box)[...] = case_features.scan.fine_brain
 

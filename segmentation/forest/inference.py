@@ -14,7 +14,7 @@ from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region, Tissue
 from gliomap.segmentation.forest.cascade import Shares, region_share
 from gliomap.segmentation.forest.fine_features import FineFeatures
-from gliomap.segmentation.forest.labeling import expected_dice, label_shares
+from gliomap.segmentation.forest.labeling import label_shares
 from gliomap.segmentation.forest.model_file import ForestModel, load_model
 from gliomap.segmentation.forest.region_of_interest import RegionOfInterest
 from gliomap.segmentation.forest.rough_features import RoughFeatures
@@ -24,6 +24,7 @@ from gliomap.segmentation.parallel import in_threads, single_threaded_blas
 from gliomap.segmentation.preparation.exam import only_sequences
 from gliomap.segmentation.result import Segmentation
 from gliomap.segmentation.tumor import check_reasons
+from gliomap.segmentation.tumor.classifier import expected_dice
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,8 @@ def apply_model(
     tissues, confidence = grid.blank(), grid.blank()
     probabilities = {tissue: grid.blank() for tissue in model.fine.tissues}
     used = only_sequences(scan, model.sequences)
-    reasons, notes = list(check_reasons.reasons_from_scan(used)), _notes(model, scan, used)
+    reasons = list(check_reasons.reasons_from_scan(used, bool(scan.after_surgery)))
+    notes = _notes(model, scan, used)
     if Tissue.CAVITY in probabilities:
         reasons = [reason for reason in reasons if reason != check_reasons.AFTER_SURGERY]
 

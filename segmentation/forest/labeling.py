@@ -5,6 +5,7 @@ import numpy as np
 from gliomap.core.geometry.volume import Array
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 from gliomap.segmentation.forest.cascade import Shares, region_share
+from gliomap.segmentation.tumor.classifier import expected_dice
 
 _LEAST_CUT = 0.2  # the lowest threshold on a region's share
 _CLEAR_SHARE = 0.65  # a voxel with a higher enhancing share clearly enhances
@@ -28,11 +29,6 @@ def label_shares(shares: Shares, voxel_ml: float) -> Array:
     if Tissue.CAVITY in shares:
         tissues[shares[Tissue.CAVITY] > 0.5] = Tissue.CAVITY
     return tissues
-
-
-def expected_dice(share: Array, chosen: Array) -> float:
-    """Compute the Dice of the chosen voxels, if the shares are right."""
-    return float(2 * share[chosen].sum() / max(share.sum() + np.count_nonzero(chosen), 1))
 
 
 def _best_dice_mask(share: Array) -> Array:

@@ -12,11 +12,8 @@ import numpy as np
 from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
-from gliomap.segmentation.asc import clusterers
-from gliomap.segmentation.clustering.options import Options
-from gliomap.segmentation.imaging.filters import blur
+from gliomap.segmentation.asc import clusterer
 from gliomap.segmentation.imaging.masks import scatter
-from gliomap.segmentation.imaging.working_grid import SPACING
 from gliomap.segmentation.parallel import in_threads
 from gliomap.segmentation.preparation.exam import only_sequences
 from gliomap.segmentation.tumor.pipeline import PipelineOutput, run_pipeline
@@ -24,9 +21,7 @@ from gliomap.segmentation.tumor.pipeline import PipelineOutput, run_pipeline
 UPTAKE = "uptake"  # T1c less T1
 
 # Not the defaults of `asc`, which may change: a stored model was trained on these.
-_ASC = Options(similarity="geo-hybrid", quantizer="kmeans++", prototypes=300)
-_ASC_CLUSTERS = 32
-_ASC_SEED = 0
+_ASC = {"similarity": "geo-hybrid", "quantizer": "kmeans++", "prototypes": 300}
 
 FeatureFunction = Callable[["RoughFeatures"], Array]
 
@@ -41,15 +36,14 @@ class RoughFeatures:
         self.brain = self.scan.brain
         self._functions = rough_feature_functions(sequences)
         self._volumes: dict[str, Array] = {}
-        self._coverage: dict[float, Array] = {}
+        self.around = asc_output.features.neighborhoods
+        self.mean, self.coverage = self.around.mean, self.around.coverage
 
     @classmethod
     def of(cls, scan: Scan, sequences: Collection[Modality], progress: Progress) -> "RoughFeatures":
         """Run `asc` on these sequences of a prepared scan, whatever others it has."""
         scan = only_sequences(scan, sequences)
-        asc_output = run_pipeline(
-            scan, clusterers(_ASC, _ASC_CLUSTERS, _ASC_SEED, progress), progress
-        )
+        asc_output = run_pipeline(scan, clusterer(progress, clusters=32, seed=0, **_ASC), progress)
         return cls(asc_output, sequences)
 
     def __getitem__(self, name: str) -> Array:
@@ -67,16 +61,11 @@ class RoughFeatures:
         """The share of each voxel that `asc` takes for tumor."""
         return self.scan.grid.coarsen_volume(self.asc_output.result.labels.tissues != 0)
 
-    def coverage(self, sigma: float) -> Array:
-        """Compute the brain's share of each voxel's Gaussian neighborhood of `sigma` mm."""
-        if sigma not in self._coverage:
-            self._coverage[sigma] = blur(self.brain, sigma, SPACING) + np.float32(1e-3)
-        return self._coverage[sigma]
-
-    def mean(self, volume: Array, sigma: float) -> Array:
-        """Average a volume over the brain around each voxel, by a Gaussian of `sigma` mm."""
-        mean: Array = blur(volume * self.brain, sigma, SPACING) / self.coverage(sigma)
-        return mean
+    @cached_property
+    def enhancing(self) -> Array:
+        """The mask of what `asc` sees enhance."""
+        core = self.asc_output.core
+        return core.evidence > 0.5 if core else np.zeros_like(self.brain)
 
 
 def channel_names(sequences: Collection[Modality]) -> list[str]:
@@ -88,8 +77,8 @@ def channel_names(sequences: Collection[Modality]) -> list[str]:
 def rough_feature_functions(sequences: Collection[Modality]) -> Mapping[str, FeatureFunction]:
     """Map the name of every feature that these sequences give to its function."""
     table: dict[str, FeatureFunction] = {
-        "thick FLAIR": lambda f: scatter(f.asc_output.features.broad_flair, f.brain),
-        "one-sided": lambda f: scatter(f.asc_output.features.asymmetry, f.brain),
+        "thick FLAIR": _thick_flair,
+        "one-sided": _one_sided,
         "one-sided 5 mm": lambda f: f.mean(f["one-sided"], 5),
         "one-sided 10 mm": lambda f: f.mean(f["one-sided"], 10),
         "one-sided / peak": partial(_over_peak, "one-sided", 0.998, 1.0),
@@ -98,10 +87,10 @@ def rough_feature_functions(sequences: Collection[Modality]) -> Mapping[str, Fea
         "depth 3 mm": lambda f: f.scan.interior,
         "depth 10 mm": lambda f: f.coverage(10),
         "distance to midline": _distance_to_midline,
-        "tumor clusters 2 mm": lambda f: f.mean(f.asc_output.lesions.tumor_like, 2),
+        "tumor clusters 2 mm": _tumor_clusters,
     }
     if Modality.T1C in sequences:
-        table["enhancing prototypes 2 mm"] = lambda f: f.mean(f.asc_output.lesions.ring, 2)
+        table["enhancing prototypes 2 mm"] = lambda f: f.mean(f.enhancing, 2)
     for name in channel_names(sequences):
         table[name] = partial(_channel, name)
         for sigma in (2, 5):
@@ -110,6 +99,27 @@ def rough_feature_functions(sequences: Collection[Modality]) -> Mapping[str, Fea
         if name in (Modality.FLAIR, Modality.T2):
             table[f"{name} 2 mm / spread"] = partial(_in_spreads, Modality(name))
     return table
+
+
+def _thick_flair(features: RoughFeatures) -> Array:
+    flair = features.scan.in_spreads(Modality.FLAIR)
+    thick: Array = features.mean(flair.clip(-1, 8), 3.5) * features.brain
+    return thick
+
+
+def _one_sided(features: RoughFeatures) -> Array:
+    scan = features.scan
+    flair = scan.in_spreads(Modality.FLAIR)
+    water = scan.in_spreads(Modality.T2) if Modality.T2 in scan.channels else flair
+    both = np.minimum(flair, water + 1).clip(-1, 8)
+    one_sided: Array = features.around.one_sided(both, 3.5, 2) * features.brain
+    return one_sided
+
+
+def _tumor_clusters(features: RoughFeatures) -> Array:
+    whole = features.asc_output.whole
+    assert whole is not None
+    return features.mean((whole.detected > 0.5) | features.enhancing, 2)
 
 
 def _channel(name: str, features: RoughFeatures) -> Array:
@@ -125,7 +135,7 @@ def _neighborhood(name: str, sigma: float, features: RoughFeatures) -> Array:
 
 
 def _minus_mirror(name: str, features: RoughFeatures) -> Array:
-    opposite = scatter(features[name].take(features.asc_output.features.mirror), features.brain)
+    opposite = features.around.opposite(features[name])
     difference: Array = features[name] - opposite
     return difference
 
@@ -140,6 +150,6 @@ def _over_peak(name: str, quantile: float, least: float, features: RoughFeatures
 
 def _distance_to_midline(features: RoughFeatures) -> Array:
     """Measure millimeters, up to 20: half the distance to the mirror image, in 2 mm voxels."""
-    opposite = np.unravel_index(features.asc_output.features.mirror, features.brain.shape)
+    opposite = np.unravel_index(features.around.mirror, features.brain.shape)
     distance = np.linalg.norm(np.subtract(np.nonzero(features.brain), opposite), axis=0)
     return scatter(distance.clip(max=20), features.brain)

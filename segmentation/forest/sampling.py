@@ -41,7 +41,7 @@ class CaseSampler:
         lesion = np.maximum(
             grid.coarsen(self._tissues != 0, grid.full_box), rough_features.asc_tumor
         )
-        bright = (rough_features["thick FLAIR"] > 1.2) | rough_features.asc_output.lesions.ring
+        bright = (rough_features["thick FLAIR"] > 1.2) | rough_features.enhancing
         pools = ((0.6, rough_features.mean(lesion, 4) > 0.03), (0.25, bright), (0.15, brain))
         interest = sum(part * pool[brain] / max(pool[brain].sum(), 1) for part, pool in pools)
         may_draw = (

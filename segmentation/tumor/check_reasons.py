@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from gliomap.core.case import Modality, Scan
+from gliomap.core.geometry.volume import Array
+from gliomap.core.geometry.voxels import background_value
 from gliomap.core.label_record import OutlineDoubt
+from gliomap.core.tissues import Tissue
+from gliomap.segmentation.imaging.working_grid import STEP_MM
 from gliomap.segmentation.preparation.exam import findings_of
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
-from gliomap.segmentation.tumor.detection import LesionCandidates
-from gliomap.segmentation.tumor.extent import Extent
+from gliomap.segmentation.tumor.contrast.core_search import TumorCore
 
 NOTHING_FOUND = OutlineDoubt.NOTHING_FOUND.value
-AFTER_SURGERY = (
-    "the scan is from after surgery; cavity and treatment effects are not told from tumor"
-)
+AFTER_SURGERY = "the exam is from after surgery; treatment effects are not told from tumor"
 ESTIMATED_CORE = (
     "Little or nothing enhances, so the core is a rough estimate: the part of the tumor that is "
     "darkest in T1 and brightest in T2."
@@ -28,10 +29,7 @@ UNSURE_OF_CONTRAST = (
     "cannot be told: the whole tumor is labeled as edema."
 )
 
-_FAINT_SPREADS = 4.0
-_LEAST_EXPECTED_DICE = 0.77
-_LEAST_SEED_DICE = 0.8
-_NOTABLE_SHARE = 0.1
+_LEAST_TRUE_ENHANCEMENT = 0.05  # of the tumor; two images without contrast agent differ by less
 
 _MISSING = {
     Modality.T1C: "Without T1c, core and enhancing tumor cannot be told: the whole tumor is "
@@ -44,37 +42,36 @@ _MISSING = {
 
 def notes_on_sequences(scan: Scan) -> tuple[str, ...]:
     """List the roles that were corrected, and what each missing sequence costs."""
-    missing = (note for modality, note in _MISSING.items() if modality not in scan.images)
+    shows_edema = scan.images.keys() & {Modality.FLAIR, Modality.T2}
+    missing = (
+        note
+        for modality, note in _MISSING.items()
+        if modality not in scan.images and (shows_edema or modality is Modality.T1)
+    )
     return (*findings_of(scan).notes, *missing)
 
 
-def reasons_from_scan(scan: Scan) -> Iterator[str]:
+def reasons_from_scan(scan: Scan, after_surgery: bool) -> Iterator[str]:
     """Yield the reasons to check any result of this scan."""
     yield from findings_of(scan).reasons
-    if scan.after_surgery:
+    if after_surgery:
         yield AFTER_SURGERY
-    if Modality.FLAIR not in scan.images:
+    if Modality.FLAIR not in scan.images and Modality.T2 in scan.images:
         yield "there is no FLAIR, so fluid may be taken for edema"
 
 
-def reasons_from_outline(
-    scan: NormalizedScan, lesions: LesionCandidates, extent: Extent
-) -> Iterator[str]:
-    """Yield the reasons to check a tumor that is faint, vague or perhaps incomplete."""
-    box, tumor, chance = extent.box, extent.tumor, extent.chance
-    size = np.count_nonzero(tumor)
-    expected_dice = 2 * chance[tumor].sum() / (chance.sum() + size)
-    seed_dice = 2 * np.count_nonzero(lesions.seeds[box] & tumor) / (lesions.seeds.sum() + size)
-    elsewhere = np.count_nonzero(lesions.tumor_like) - np.count_nonzero(
-        lesions.tumor_like[box] & tumor
-    )
-    if np.median(scan.in_spreads(Modality.FLAIR, box)[tumor]) < _FAINT_SPREADS:
-        yield "the lesion is faint in FLAIR"
-    if expected_dice < _LEAST_EXPECTED_DICE:
-        yield OutlineDoubt.VAGUE.value
-    if seed_dice < _LEAST_SEED_DICE:
-        yield OutlineDoubt.CLUSTERS_DISAGREE.value
-    if elsewhere > size:
-        yield "more tissue that looks like the tumor lies outside the outline than inside it"
-    if lesions.rejected_evidence > _NOTABLE_SHARE * lesions.evidence:
-        yield "a weaker bright region was left out; the confidence map shows it"
+def why_core_is_unknown(
+    scan: Scan, normalized: NormalizedScan, core: TumorCore, tumor: Array
+) -> str | None:
+    """Return the note on why T1c says nothing of this mask of the working grid, or None."""
+    found, t1c = findings_of(scan), scan.images[Modality.T1C]
+    if Modality.T1C in found.partial and tumor.any():
+        beyond = normalized.grid.coarsen_volume(t1c == background_value(t1c))
+        if beyond[tumor].mean() > 0.5:
+            return BEYOND_T1C
+    if found.contrast_in_doubt and tumor.any():
+        voxels = np.count_nonzero(core.tissues == np.uint8(Tissue.ENHANCING))
+        enhancing = voxels * scan.geometry.voxel_volume / STEP_MM**3
+        if enhancing < _LEAST_TRUE_ENHANCEMENT * np.count_nonzero(tumor):
+            return UNSURE_OF_CONTRAST
+    return None

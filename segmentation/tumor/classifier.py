@@ -41,3 +41,15 @@ def sample_evenly(indices: Array, count: int) -> Array:
     """Pick `count` indices at even steps, with repeats if need be; none if there are none."""
     picked: Array = indices[np.linspace(0, len(indices) - 1, count * bool(len(indices)), dtype=int)]
     return picked
+
+
+def draw(weights: Array, count: int) -> Array:
+    """Pick indices in proportion to their weights, at even steps and so without chance."""
+    total = np.cumsum(weights, dtype=np.float64)
+    picked: Array = np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)
+    return picked
+
+
+def expected_dice(chance: Array, outline: Array) -> float:
+    """Compute the Dice that the mask `outline` can expect, if each voxel's `chance` is right."""
+    return float(2 * chance[outline].sum() / max(chance.sum() + np.count_nonzero(outline), 1))

@@ -192,15 +192,6 @@ def test_a_scan_from_after_surgery_is_flagged(case):
     assert "after surgery" in segment(with_scan(case, after_surgery=True)).check_reasons[0]
 
 
-def test_a_faint_lesion_is_flagged(case):
-    flair = case.scan.images[FLAIR]
-    level = np.median(flair[flair > 0])
-    faint = np.where(case.reference.mask(Region.WHOLE), level + 0.35 * (flair - level), flair)
-    found = segment(with_scan(case, images={**case.scan.images, FLAIR: faint}))
-    assert found.labels.tissues.any()
-    assert "the lesion is faint in FLAIR" in found.check_reasons
-
-
 @pytest.mark.parametrize("air_noise", [0, 0.03])
 @pytest.mark.parametrize("slices", [np.s_[:], np.s_[55:]], ids=["whole head", "top of the head"])
 def test_a_skull_is_left_out(case, air_noise, slices):

@@ -8,17 +8,15 @@ import numpy as np
 from gliomap.core.case import Scan
 from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
-from gliomap.segmentation.asc import clusterers
+from gliomap.segmentation.asc import default_clusterer
 from gliomap.segmentation.clustering.options import Options
 from gliomap.segmentation.clustering.spectral.similarity import similarity_matrix
 from gliomap.segmentation.imaging.detail_grid import DETAIL_SPACING, DetailGrid
 from gliomap.segmentation.imaging.filters import blur
 from gliomap.segmentation.imaging.masks import scatter
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan, normalize_scan
-from gliomap.segmentation.registry import DEFAULT_METHOD, find_method
 from gliomap.segmentation.result import BrainClustering
 from gliomap.segmentation.tumor.features import Features, compress
-from gliomap.segmentation.tumor.pipeline import Clusterers
 
 logger = logging.getLogger(__name__)
 
@@ -100,23 +98,12 @@ class AssistantFeatures:
         return shares
 
 
-def default_clusterers(progress: Progress) -> Clusterers:
-    """Build the clusterings of the default method with its default settings."""
-    given = find_method(DEFAULT_METHOD).settings({})
-    options = Options(
-        similarity=str(given["similarity"]),
-        quantizer=str(given["quantizer"]),
-        prototypes=int(given["prototypes"]),
-    )
-    return clusterers(options, int(given["clusters"]), int(given["seed"]), progress)
-
-
 def default_clustering(
     scan: NormalizedScan, features: Features, progress: Progress
 ) -> BrainClustering:
     """Cluster a brain as the default method does."""
     progress.stage("Clustering the brain", 0.3)
-    found = default_clusterers(progress).brain(features.vectors(), features.prototype_density())
+    found = default_clusterer(progress)(features.vectors(), features.prototype_density())
     return BrainClustering(scan.grid, scan.brain, found)
 
 

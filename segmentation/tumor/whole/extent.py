@@ -1,0 +1,113 @@
+"""The tumor's extent, from what sets the detected tissue apart from this brain's healthy tissue."""
+
+import numpy as np
+
+from gliomap.core.case import Modality
+from gliomap.core.geometry.volume import Array
+from gliomap.segmentation.imaging.filters import blur, local_mean
+from gliomap.segmentation.imaging.masks import scatter
+from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM, VOXEL_ML
+from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
+from gliomap.segmentation.tumor.classifier import draw, fit_log_odds, quadratic_terms, sigmoid
+from gliomap.segmentation.tumor.decision import Decision, Properties
+from gliomap.segmentation.tumor.features import (
+    LINEAR_SPREADS,
+    NOISE_BLUR_MM,
+    THICK_MM,
+    WIDE_MM,
+    Features,
+    compress,
+)
+from gliomap.segmentation.tumor.whole.detection import LEAST_SHARE
+
+LEAST_CONTRAST = 0.1  # over healthy tissue; the FLAIR level of a fainter tumor is mostly noise
+REACH_MM = 2 * THICK_MM  # edema spreads about this far past the detected tissue
+_LEAST_PEAK = 0.1  # of the detected share; in a healthy brain the thickest speck must stay a speck
+_BULK_SHARE = 0.4  # of the greatest thickness; thinner tissue is not learned from
+_BULK_SOFTNESS = 0.08  # in the same unit
+_MIDDLE_POWER = 4  # of the relative thickness: the rim, at one half, has next to no weight
+_DARK_WEIGHT = 0.3  # of detected tissue that is not bright; it may be a cyst or a ventricle
+_CLEAR_OF_TUMOR = 0.1  # the local share of tumor from which tissue is no healthy example
+_VENTRICLE_DEPTH = 0.15  # around a ventricle, less than this of a wide neighborhood is no brain
+_SAMPLES = 1500  # voxels of each group, a hundred for each term of the classifier
+_MOST_LOG_ODDS = 6.0  # so that one voxel's appearance cannot outweigh all its neighbors'
+
+EXTENT = Decision(
+    4.24,
+    {
+        "appearance": 0.71,
+        "nearness": 1.43,
+        "interior": 4.32,
+        "tumor volume": -0.35,
+        "tumor thickness": -3.07,
+        "cyst": 3.33,
+        "FLAIR level": 2.43,
+        "glare": -0.65,
+        "slice thickness": -0.56,
+    },
+)
+
+
+def extent_properties(scan: NormalizedScan, features: Features, detected: Array) -> Properties:
+    """Describe each voxel for `EXTENT`, given each voxel's chance by the detection."""
+    around, flair = features.neighborhoods, scan.channels[Modality.FLAIR]
+    thickness = around.mean(detected, THICK_MM) * scan.brain
+    peak = thickness.max(initial=_LEAST_PEAK)
+    relative = thickness / peak
+    bulk = detected * sigmoid((relative - _BULK_SHARE) / _BULK_SOFTNESS)
+    nearness = around.mean(bulk, REACH_MM)
+    level = local_mean(flair.clip(0), bulk, THICK_MM, SPACING, np.average(flair, weights=bulk))
+    brightness = (flair / level.clip(LEAST_CONTRAST)).clip(0, 1)
+    # The tumor's examples come from its middle, and not from the blur at its rim.
+    examples = detected * relative**_MIDDLE_POWER * brightness.clip(_DARK_WEIGHT)
+    appearance = _appearance(scan, features, examples, bulk, nearness)
+    return {
+        "appearance": around.mean(appearance, NOISE_BLUR_MM),
+        "nearness": np.log(nearness + LEAST_SHARE),
+        "interior": scan.interior,
+        # Detection sees less of a small or faint tumor than of a large, bright one.
+        "tumor volume": np.log1p(bulk.sum() * np.float32(VOXEL_ML)),
+        "tumor thickness": peak,
+        "cyst": _cyst(scan, features, nearness),
+        "FLAIR level": around.mean(brightness, STEP_MM / 2),
+        # Partial volume brightens healthy tissue beside a bright tumor, and in thick slices.
+        "glare": around.mean(features.brightness, STEP_MM),
+        "slice thickness": np.log(scan.grid.frame.spacing.max(initial=1), dtype=np.float32),
+    }
+
+
+def _cyst(scan: NormalizedScan, features: Features, nearness: Array) -> Array:
+    """Grade fluid that is no ventricle: on the tumor's side only, and not deep in the brain."""
+    around = features.neighborhoods
+    fluid = (-scan.in_spreads(Modality.FLAIR) - 1).clip(0, LINEAR_SPREADS)
+    tumor_side = 1 - around.opposite(nearness) / (nearness + LEAST_SHARE)
+    shallow = (1 - around.coverage(WIDE_MM)) / _VENTRICLE_DEPTH
+    cyst: Array = (
+        around.one_sided(fluid, THICK_MM).clip(0) * tumor_side.clip(0) * shallow.clip(0, 1)
+    )
+    return cyst
+
+
+def _appearance(
+    scan: NormalizedScan, features: Features, tumor: Array, bulk: Array, nearness: Array
+) -> Array:
+    """Compute log odds of tumor from the sequences alone, by a classifier fitted to this scan.
+
+    Its healthy examples are the tissue nearby, that opposite, and that of the whole brain: bright
+    cortex may not occur near the tumor.
+    """
+    around, brain = features.neighborhoods, scan.brain
+    clear = (1 - around.mean(bulk, THICK_MM) / _CLEAR_OF_TUMOR).clip(LEAST_SHARE)
+    beside, opposite = np.sqrt(nearness), around.opposite(nearness)
+    healthy = clear * sum(w / (w * clear)[brain].sum() for w in (beside, opposite + LEAST_SHARE**2))
+    examples = [
+        draw(weights[brain], n) for weights, n in ((tumor, _SAMPLES), (healthy, 3 * _SAMPLES))
+    ]
+    channels = (compress(scan.in_spreads(modality)) for modality in scan.channels)
+    vectors = np.stack([blur(one, NOISE_BLUR_MM / 2, SPACING)[brain] for one in channels])
+    terms = quadratic_terms(vectors - vectors[:, examples[0]].mean(axis=1, keepdims=True) / 2)
+    is_tumor = np.arange(4 * _SAMPLES) < _SAMPLES
+    coefficients = fit_log_odds(
+        terms[:, np.concatenate(examples)], is_tumor, np.where(is_tumor, 1, 1.5)
+    )
+    return scatter((coefficients @ terms).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS), brain)

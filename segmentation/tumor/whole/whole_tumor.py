@@ -1,0 +1,91 @@
+"""From the features and their clustering to each voxel's chance of being in the whole tumor."""
+
+import logging
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gliomap.core.geometry.volume import Array
+from gliomap.core.label_record import OutlineDoubt
+from gliomap.core.progress import Progress
+from gliomap.segmentation.clustering.cluster import Clustering
+from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
+from gliomap.segmentation.tumor.classifier import expected_dice, sigmoid
+from gliomap.segmentation.tumor.features import Features
+from gliomap.segmentation.tumor.stages import Stage
+from gliomap.segmentation.tumor.whole.detection import DETECTION, detection_properties
+from gliomap.segmentation.tumor.whole.extent import EXTENT, extent_properties
+from gliomap.segmentation.tumor.whole.lesions import LESION, Candidates
+
+logger = logging.getLogger(__name__)
+
+MAY_BE_NO_TUMOR = "a lesion is small, thin or faint, and may be no tumor"
+LEFT_OUT = "a weaker bright region was left out; the confidence map shows it"
+
+_SURE = 0.8  # the outlined lesions' mean chance; one good result in twenty has less
+_LEAST_EXPECTED_DICE = 0.82  # results on real exams that expect less mostly score under 0.7
+_NOTABLE_SHARE = 0.05  # of the tumor's volume; leaving out less hardly changes the result
+
+
+@dataclass(frozen=True, eq=False)
+class WholeTumor:
+    """The tumor as FLAIR shows it, on the working grid.
+
+    Attributes
+    ----------
+    detected
+        Each voxel's chance by the detection alone.
+    candidates, lesion_chances
+        The pieces that may be tumor, and each one's chance of being so.
+    """
+
+    detected: Array
+    candidates: Candidates
+    lesion_chances: Array
+
+    @cached_property
+    def chance(self) -> Array:
+        """Each voxel's chance of being tumor."""
+        return self.candidates.weighed(self.lesion_chances)
+
+    def confirmed_by(self, core: Array) -> "WholeTumor":
+        """Accept the pieces that reach into a tumor's core, however faint they are."""
+        chances = np.maximum(self.lesion_chances, self.candidates.holding(core))
+        return replace(self, lesion_chances=chances)
+
+    def reasons_to_check(self) -> Iterator[str]:
+        """Yield the reasons to check an outline that is doubtful, vague or perhaps incomplete."""
+        tumor, accepted = self.chance > 0.5, self.lesion_chances > 0.5
+        size, sizes = np.count_nonzero(tumor), self.candidates.sizes
+        if accepted.any():
+            if np.average(self.lesion_chances, weights=sizes * accepted) < _SURE:
+                yield MAY_BE_NO_TUMOR
+            if expected_dice(self.chance, tumor) < _LEAST_EXPECTED_DICE:
+                yield OutlineDoubt.VAGUE.value
+        if sizes[~accepted & (self.lesion_chances > 1 - _SURE)].sum() > _NOTABLE_SHARE * size:
+            yield LEFT_OUT
+
+
+def find_whole_tumor(
+    scan: NormalizedScan,
+    features: Features,
+    clustering: Clustering,
+    progress: Progress,
+    without: Set[Stage] = frozenset(),
+) -> WholeTumor:
+    """Detect tumor tissue, learn its extent from this scan, and judge each piece."""
+    pooled_by = None if Stage.POOLING in without else clustering
+    described = detection_properties(scan, features, pooled_by)
+    chance = detected = sigmoid(DETECTION.log_odds(described)) * scan.brain
+    progress.check()
+    if Stage.EXTENT not in without:
+        chance = sigmoid(EXTENT.log_odds(extent_properties(scan, features, detected))) * scan.brain
+    progress.check()
+    candidates = Candidates.of(chance)
+    chances = sigmoid(LESION.log_odds(candidates.properties(scan, features)))
+    if Stage.LESION_DECISION in without:
+        chances[:] = 1
+    logger.info("Accepted %d of %d lesion candidates", np.sum(chances > 0.5), len(chances))
+    return WholeTumor(detected, candidates, chances)
