@@ -11,16 +11,20 @@ from statistics import mode
 from time import perf_counter
 
 from accuracy import (
+    brain_masks,
     comparisons,
     correction,
     earlier_exams,
+    enhancement,
     image_checks,
     labeled_tables,
     real_exams,
+    resections,
     robustness,
     simulated_raw_exams,
 )
 from cohort import DataFolder
+from fitting import whole_tumor
 from threadpoolctl import threadpool_info
 from timing import scaling, speed
 
@@ -32,7 +36,13 @@ Sections = dict[str, tuple[str, Callable[[DataFolder], str]]]
 ACCURACY: Sections = {
     "brats": ("BraTS cases", real_exams.brats),
     "clinical": ("Clinical exams", real_exams.clinical),
-    "methods": ("Unsupervised methods", comparisons.methods),
+    "enhancement": ("Enhancement", enhancement.enhancement),
+    "surgery": ("After surgery", resections.resections),
+    "masks": ("Brain masks", brain_masks.brain_masks),
+    "trust": ("The flag, the confidence and chance", real_exams.trust),
+    "whole": ("Cross-validation of the whole tumor", whole_tumor.whole_tumor),
+    "geodesic": ("The geodesic similarity", comparisons.geodesic),
+    "methods": ("Other unsupervised methods", comparisons.methods),
     "forest": ("The trained method", comparisons.forest),
     "ablation": ("Ablation", comparisons.ablation),
     "copies": ("Altered copies", robustness.altered_copies),

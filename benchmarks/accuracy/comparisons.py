@@ -16,17 +16,49 @@ from gliomap.segmentation.asc import default_clusterer
 from gliomap.segmentation.tumor.pipeline import run_pipeline
 from gliomap.segmentation.tumor.stages import Stage
 
-_RUNS = {
-    "`asc`, another seed": partial(segment, seed=1),
+_RIVALS = {
+    "`asc`": segment,
     "`asc`, `euclidean`": partial(segment, similarity="euclidean"),
+    "`kmeans`": partial(segment, method="kmeans"),
+}
+_SEEDS = (0, 1, 2)
+_RUNS = {
     "`asc`, `conn`": partial(segment, similarity="conn"),
     **{
         f"`{name}`": partial(segment, method=name)
-        for name in ("kmeans", "fcm", "khm", "ensemble", "hierarchical")
+        for name in ("fcm", "khm", "ensemble", "hierarchical")
     },
     "`hierarchical`, `single`": partial(segment, method="hierarchical", linkage="single"),
 }
 _FOLDS = 3  # each fold costs a training
+
+
+def _score_rivals(entry: CaseEntry) -> list[float]:
+    case = prepare_case(load_case(entry))
+    return [
+        np.mean([dice(run(case, seed=seed).labels, case)[0] for seed in _SEEDS])
+        for run in _RIVALS.values()
+    ]
+
+
+def geodesic(data: DataFolder) -> str:
+    """Compare the geodesic CONN similarity with its two rivals, on all whole tumors."""
+    brats, lgg = (np.array(data.cohort(name).map(_score_rivals)).T for name in ("brats", "lgg"))
+    both = np.hstack([brats, lgg])
+    rows = [
+        (
+            name,
+            *(f"{s[k].mean():.3f}" for s in (brats, lgg)),
+            interval(both[k] - both[0], "+z.4f") if k else "",
+        )
+        for k, name in enumerate(_RIVALS)
+    ]
+    return markdown(
+        f"Whole-tumor Dice on all {both.shape[1]} exams that have that label, as the mean of "
+        f"{len(_SEEDS)} seeds. Only the clustering differs. The decisions after it were fitted "
+        "with `asc`, which favors it.",
+        table(("Method", "BraTS", "Lower-grade", "Paired change from `asc`"), rows),
+    )
 
 
 def _score_runs(entry: CaseEntry) -> list[Array]:
@@ -35,7 +67,7 @@ def _score_runs(entry: CaseEntry) -> list[Array]:
 
 
 def methods(data: DataFolder) -> str:
-    """Compare each unsupervised method with the default, case by case."""
+    """Compare the other unsupervised methods with the default, case by case."""
     cohort = data.cohort("brats")
     default, runs = default_dice(cohort), np.stack(cohort.map(_score_runs), axis=1)
     rows = [
@@ -44,8 +76,7 @@ def methods(data: DataFolder) -> str:
     ]
     return markdown(
         f"One run of each method on the {len(cohort)} BraTS cases, paired with the default. Where "
-        "an interval holds zero, these cases do not rank the two. The first row shows what chance "
-        "alone does.",
+        "an interval holds zero, these cases do not rank the two.",
         table(("Method", "Dice", "Whole tumor, change from the default"), rows),
     )
 

@@ -9,30 +9,31 @@ from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.imaging.filters import along_axes, blur, local_mean
 from gliomap.segmentation.imaging.working_grid import SPACING
 
-_DEGREE = 3
+_DEGREE = 3  # a higher one follows the anatomy and the tumor
 _POWERS = np.array([p for p in product(range(_DEGREE + 1), repeat=3) if sum(p) <= _DEGREE])
-_PENALTY_BY_DEGREE = np.array([0, 0.1, 1, 3])
+_PENALTY_BY_DEGREE = np.array([0, 0.1, 1, 3])  # coils shade smoothly, so the higher terms are small
 # A flexible field would swallow a large tumor, so it starts stiff and relaxes round by round.
 _STIFFNESS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.001)
-_LATTICE = (slice(None, None, 2),) * 3
-_LESION_BLUR_MM = 5.0
-_SHARE_OF_BRIGHTEST = 0.25
-_LESION_SPREADS = 1.5
-_OUTLIER_MEDIANS = 3.6  # of the squared Mahalanobis distance
-_LEAST_SPREAD = 0.02
+_LATTICE = (slice(None, None, 2),) * 3  # every 4 mm is plenty for 20 terms
+_DARKEST = 0.05  # of the median; keeps the logarithm finite
+_LESION_BLUR_MM = 5.0  # wider than the cortex is thick
+_LESION_SPREADS = 1.5  # of that blurred brightness; healthy tissue stays below
+_SHARE_OF_BRIGHTEST = 0.25  # beside a bright tumor, cortex below this is healthy and stays in
+_OUTLIER_MEDIANS = 3.6  # of the squared Mahalanobis distance; leaves out fluid and vessels
+_LEAST_SPREAD = 0.02  # of the level; no scanner's noise is lower
 
 
 def fit_healthy_levels(
-    channels: Array, inside: Array, second_is_t2: bool, *, correct_bias: bool
+    channels: Array, inside: Array, edema_channels: int, *, correct_bias: bool
 ) -> tuple[list[Array], Array]:
     """Fit each channel's smooth level of healthy tissue, and its relative spread around that.
 
-    `channels` is (c, z, y, x), positive, on the working grid, FLAIR first. The fit is a robust
-    cubic polynomial on the logarithms (a constant without `correct_bias`), away from broad regions
-    that are bright in FLAIR and T2.
+    `channels` is (c, z, y, x), positive, on the working grid. The fit is a robust cubic polynomial
+    on the logarithms (a constant without `correct_bias`), away from broad regions that are bright
+    in the first `edema_channels`: FLAIR and T2, FLAIR alone, or none.
     """
     sampled = inside[_LATTICE]
-    logs = np.log(np.maximum(channels[(slice(None), *_LATTICE)][:, sampled].T, 0.05))
+    logs = np.log(np.maximum(channels[(slice(None), *_LATTICE)][:, sampled].T, _DARKEST))
     legendre = [legvander(np.linspace(-1, 1, n), _DEGREE).astype(np.float32) for n in inside.shape]
     z, y, x = (
         axis[::2, powers][at]
@@ -47,9 +48,9 @@ def fit_healthy_levels(
     for stiffness in _STIFFNESS:
         spread = np.sqrt(covariance.diagonal())
         brightness = residuals[:, 0] / spread[0]
-        if second_is_t2:
+        if edema_channels > 1:
             brightness = np.minimum(brightness, residuals[:, 1] / spread[1] + 0.5)
-        healthy = _away_from_lesions(brightness, sampled)
+        healthy = _away_from_lesions(brightness * (edema_channels > 0), sampled)
         distances = np.einsum("nc,nc->n", residuals @ np.linalg.inv(covariance), residuals)
         cutoff = _OUTLIER_MEDIANS * np.median(distances[healthy]) + 1e-6
         weights = ((1 - distances / cutoff).clip(min=0) ** 2 * healthy).astype(np.float32)
@@ -69,7 +70,6 @@ def _away_from_lesions(brightness: Array, sampled: Array) -> Array:
     volume = np.zeros(sampled.shape, np.float32)
     volume[sampled] = brightness.clip(0, 8)
     broad = local_mean(volume, sampled, _LESION_BLUR_MM, 2 * SPACING, 0)
-    # Beside a bright tumor, moderately bright cortex is healthy and must stay in the fit.
     lesion = broad > max(_LESION_SPREADS, _SHARE_OF_BRIGHTEST * broad[sampled].max())
     healthy: Array = blur(lesion, _LESION_BLUR_MM, 2 * SPACING)[sampled] < 0.1
     return healthy if healthy.mean() > 0.25 else np.ones_like(healthy)

@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 
 _BY_LESION_CONTRAST = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
 _FULL_BOX = (slice(None),) * 3
-_LEAST_SAMPLES = 20
+_LEAST_SAMPLES = 20  # sparse voxels; fewer give no statistics
+_INTERIOR_MM = 3.0  # the blur of the brain mask that `interior` is
+_INSIDE = 0.85  # of `interior`: 3 mm deep, clear of the meninges and of partial volume
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,8 @@ def normalize_scan(scan: Scan, progress: Progress, *, correct_bias: bool = True)
     *excesses, coverage = in_threads(coarsen, [*images.values(), None])
     channels = 1 + np.stack(excesses) / np.maximum(coverage, 0.05)
     brain = coverage > 0.5
-    interior = blur(coverage, 3, SPACING)
-    inside = interior > 0.85
+    interior = blur(coverage, _INTERIOR_MM, SPACING)
+    inside = interior > _INSIDE
     if inside[::2, ::2, ::2].sum() < _LEAST_SAMPLES:
         raise InputError(
             "The imaged tissue is too small or too thin for a brain. Open a whole 3-D scan, and "
@@ -145,7 +147,10 @@ def normalize_scan(scan: Scan, progress: Progress, *, correct_bias: bool = True)
         )
     progress.check()
     levels, spread = fit_healthy_levels(
-        channels, inside, Modality.T2 in images, correct_bias=correct_bias
+        channels,
+        inside,
+        len(images.keys() & {Modality.FLAIR, Modality.T2}),
+        correct_bias=correct_bias,
     )
     logger.debug("Spread of healthy tissue in %s: %s", ", ".join(images), spread.round(3))
     excess = {

@@ -10,7 +10,12 @@ from gliomap.segmentation.imaging.foreground import SPARSE
 
 T1, T1C, T2, FLAIR = Modality.T1, Modality.T1C, Modality.T2, Modality.FLAIR
 
-_LEAST_OVERLAP = 100  # sparse samples
+_LEAST_OVERLAP = 100  # sparse samples; fewer do not give the quartiles
+_WHITE_MATTER = 1.3  # of typical tissue in T1; anything brighter is fat, blood or contrast agent
+_FLUID_QUANTILE = 0.98  # of wetness; every brain has at least this much pure fluid
+_SOLID = 0.7  # of the way from fluid to typical tissue in T1, from which FLAIR suppresses nothing
+_SUPPRESSED = 0.2  # the share of fluid's signal that FLAIR leaves
+_T1_POWER = 0.75  # FLAIR keeps some T1 weighting
 
 
 def synthetic_flair(t2: Array, t1: Array, brain: Array) -> Array:
@@ -18,12 +23,12 @@ def synthetic_flair(t2: Array, t1: Array, brain: Array) -> Array:
 
     All images are 1 in typical tissue.
     """
-    t1 = t1.clip(0, 1.3)
+    t1 = t1.clip(0, _WHITE_MATTER)
     sparse_t1, sparse_t2 = (image[SPARSE][brain[SPARSE]] for image in (t1, t2))
     wetness = sparse_t2 - 3 * sparse_t1
-    fluid = min(float(np.median(sparse_t1[wetness >= np.quantile(wetness, 0.98)])), 0.9)
-    solidity = ((t1 - fluid) / (0.7 * (1 - fluid))).clip(0.2, 1)
-    flair: Array = t2 * t1**0.75 * solidity
+    fluid = min(float(np.median(sparse_t1[wetness >= np.quantile(wetness, _FLUID_QUANTILE)])), 0.9)
+    solidity = ((t1 - fluid) / (_SOLID * (1 - fluid))).clip(_SUPPRESSED, 1)
+    flair: Array = t2 * t1**_T1_POWER * solidity
     return flair
 
 
