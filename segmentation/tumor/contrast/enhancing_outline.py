@@ -14,8 +14,7 @@ from gliomap.segmentation.tumor.contrast.uptake import Uptake, fine_uptake
 
 _NOISE_BLUR_MM = 0.4  # hardly more than a voxel of 1 mm has by itself
 _EDGE_SHARE = 0.25  # of a lesion's uptake; raters draw its edge this far above the tissue beside it
-_AT_LESION = 0.04  # the local evidence, less that against, at about 3 mm from a lesion
-_VESSEL_WEIGHT = 0.3  # of other enhancement against a lesion's, where the two touch
+_AT_LESION = 0.06  # the local share of a lesion about 3 mm beyond it
 _DEEP = 0.65  # the local share of abnormal FLAIR a voxel beneath its boundary
 _FLOW_VOID_WEIGHT = 2.5  # uptake that a voxel loses per unit by which it is dark in FLAIR
 
@@ -30,7 +29,8 @@ def outline_enhancement(
     """
     box, grid, spacing = site.box, scan.grid, scan.grid.frame.spacing
     bright = uptake.bright[box]
-    own = np.sqrt(evidence[box] * bright) * site.lesions  # their lesion's acceptance raises chances
+    # That its lesion was accepted raises a voxel's chance.
+    own = np.sqrt(evidence[box] * bright) * site.lesions
     fine = blur(fine_uptake(scan, box), _NOISE_BLUR_MM, spacing)
     seeds = (fine > uptake.level) * grid.refine(own, box)
 
@@ -42,7 +42,7 @@ def outline_enhancement(
     low = local_mean(coarse, around * (1 - bright) * scan.brain[box], WIDE_MM, SPACING, 0)
     fine -= grid.refine(low + scan.spread[Modality.T1C] + _EDGE_SHARE * high, box)
 
-    zone = blur(own - _VESSEL_WEIGHT * (bright - own), CLOSE_MM, SPACING) - _AT_LESION
+    zone = blur(own, CLOSE_MM, SPACING) - _AT_LESION
     if site.abnormal.any():
         zone = np.maximum(zone, blur(site.abnormal, CLOSE_MM, SPACING) - _DEEP)
         flair = blur(scan.fine(Modality.FLAIR, box), _NOISE_BLUR_MM, spacing)

@@ -132,8 +132,8 @@ def test_a_dim_lesion_is_outlined_by_its_own_uptake():
     assert dice(enhancing & ~ball(20), dim) > 0.85
 
 
-def test_a_tube_as_bright_and_large_as_a_nodule_is_no_tumor():
-    _, tissues = search((tube(3.2, 26, OPPOSITE), ENHANCING | {FLAIR: 1.0}))
+def test_a_tube_as_bright_and_thick_as_a_nodule_is_no_tumor():
+    _, tissues = search((tube(5, 44, OPPOSITE), ENHANCING | {FLAIR: 1.0}))
     assert not tissues.any()
 
 
@@ -173,9 +173,23 @@ def test_the_mouth_of_an_open_ring_is_filled_with_what_looks_like_its_content():
 
 
 def test_without_flair_the_thick_side_of_a_ring_speaks_for_its_thin_side():
-    content = ball(15, TUMOR + np.array([0, 3, 0]))
-    _, tissues = search((ball(20.5), ENHANCING), (content, NECROSIS), sequences=(T1, T1C))
-    assert dice(tissues > 0, ball(20.5)) > 0.95
+    content = ball(17, TUMOR + np.array([1, 0, 0]))
+    coats = (ball(20), ENHANCING), (ball(20) & beyond(0, -8), ENHANCING | {T1C: 1.6})
+    _, tissues = search(*coats, (content, NECROSIS), sequences=(T1, T1C))
+    assert dice(tissues > 0, ball(20)) > 0.92
+
+
+def test_the_two_halves_of_a_broken_ring_surround_one_core():
+    gap = ball(18) & beyond(1, -3) & ~beyond(1, 3)
+    _, tissues = search((ball(18), ENHANCING), (ball(12) | gap, NECROSIS), sequences=(T1, T1C))
+    assert (tissues > 0)[ball(12) & ~gap].mean() > 0.6
+
+
+def test_tissue_that_the_edema_spared_is_not_faint_enhancement():
+    island = ball(6, TUMOR + np.array([0, 20, 0]))
+    coats = (ball(30), SOLID), (ball(9), ENHANCING), (island, EDEMA | {T1: 1.15, T1C: 1.15})
+    _, tissues = search(*coats, abnormal=ball(30))
+    assert dice(tissues == Tissue.ENHANCING, ball(9)) > 0.95
 
 
 def test_a_core_that_does_not_enhance_lies_where_the_tumor_is_solid():
