@@ -21,19 +21,19 @@ _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    2.69,
+    2.62,
     {
         "uptake": 1.37,
-        "brightness": 4.81,
-        "thickness": -8.03,
-        "mass": 4.38,
-        "blob": 35.61,
-        "mirrored": -9.59,
-        "dim around": 8.69,
-        "height": 2.39,
-        "surface": 5.02,
-        "FLAIR": 7.83,
-        "abnormal around": 1.86,
+        "brightness": 5.15,
+        "thickness": -8.04,
+        "mass": 4.4,
+        "blob": 34.74,
+        "mirrored": -9.57,
+        "dim around": 8.86,
+        "height": 2.6,
+        "surface": 5.12,
+        "FLAIR": 7.89,
+        "abnormal around": 1.83,
     },
 )
 

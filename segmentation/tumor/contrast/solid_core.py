@@ -16,12 +16,12 @@ _LITTLE_UPTAKE = 0.015  # a tumor's mean; with much more, what does not enhance 
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 SOLID_DECISION = Decision(
-    -2.93,
+    -2.26,
     {
-        "thick without enhancement": 6.34,
-        "surrounded": 5.31,
-        "T1c": -2.12,
-        "FLAIR": -1.22,
+        "thick without enhancement": 5.83,
+        "surrounded": 4.92,
+        "T1c": -1.3,
+        "FLAIR": -1.25,
         "T2 above the rest": 1.06,
     },
 )

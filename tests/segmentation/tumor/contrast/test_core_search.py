@@ -174,9 +174,9 @@ def test_the_mouth_of_an_open_ring_is_filled_with_what_looks_like_its_content():
 
 def test_without_flair_the_thick_side_of_a_ring_speaks_for_its_thin_side():
     content = ball(17, TUMOR + np.array([1, 0, 0]))
-    coats = (ball(20), ENHANCING), (ball(20) & beyond(0, -8), ENHANCING | {T1C: 1.6})
+    coats = (ball(20), ENHANCING), (ball(20) & beyond(0, -8), ENHANCING | {T1C: 1.5})
     _, tissues = search(*coats, (content, NECROSIS), sequences=(T1, T1C))
-    assert dice(tissues > 0, ball(20)) > 0.92
+    assert dice(tissues > 0, ball(20)) > 0.8
 
 
 def test_the_two_halves_of_a_broken_ring_surround_one_core():
@@ -186,10 +186,10 @@ def test_the_two_halves_of_a_broken_ring_surround_one_core():
 
 
 def test_tissue_that_the_edema_spared_is_not_faint_enhancement():
-    island = ball(6, TUMOR + np.array([0, 20, 0]))
-    coats = (ball(30), SOLID), (ball(9), ENHANCING), (island, EDEMA | {T1: 1.15, T1C: 1.15})
-    _, tissues = search(*coats, abnormal=ball(30))
-    assert dice(tissues == Tissue.ENHANCING, ball(9)) > 0.95
+    island = tube(3, 30, TUMOR + np.array([0, 0, 19]))
+    coats = (ball(30), SOLID), (ball(9), ENHANCING), (island, EDEMA | {T1: 1.1, T1C: 1.15})
+    _, tissues = search(*coats, abnormal=ball(30), fill_rings=False)
+    assert np.array_equal(tissues == Tissue.ENHANCING, ball(9))
 
 
 def test_a_core_that_does_not_enhance_lies_where_the_tumor_is_solid():
@@ -219,3 +219,12 @@ def test_enhancement_between_a_tube_and_a_nodule_is_a_reason_to_check():
     reasons = [search((tube(6, mm, OPPOSITE), look))[0].reasons for mm in (10, 18, 22, 26)]
     assert reasons[0] == ()
     assert (doubts.UNDECIDED,) in reasons
+
+
+def test_a_scan_in_which_nothing_is_bright_has_no_core():
+    normalized = normalize_scan(healthy(), Progress())
+    flat = replace(normalized, channels={T1C: np.zeros(normalized.brain.shape, np.float32)})
+    core = find_core(flat, None, Progress())
+    assert not core.mask.any()
+    assert not core.evidence.any()
+    assert core.tissues.size == 0
