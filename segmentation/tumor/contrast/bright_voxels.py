@@ -21,19 +21,19 @@ _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    2.62,
+    2.65,
     {
-        "uptake": 1.37,
+        "uptake": 1.38,
         "brightness": 5.15,
-        "thickness": -8.04,
-        "mass": 4.4,
-        "blob": 34.74,
-        "mirrored": -9.57,
-        "dim around": 8.86,
-        "height": 2.6,
-        "surface": 5.12,
-        "FLAIR": 7.89,
-        "abnormal around": 1.83,
+        "thickness": -8.11,
+        "mass": 4.41,
+        "blob": 35.26,
+        "mirrored": -9.49,
+        "dim around": 8.77,
+        "height": 2.58,
+        "surface": 5.11,
+        "FLAIR": 7.9,
+        "abnormal around": 1.84,
     },
 )
 
