@@ -162,8 +162,9 @@ def _steadiness(cohort: Cohort) -> str:
     seeds, kernels = (np.array([*map(_agreement, default, one)]) for one in (reseeded, rounded))
     return (
         f"Whole tumor or core agrees under {_STEADY_DICE} Dice between two seeds in "
-        f"{count(seeds < _STEADY_DICE)} BraTS cases (lowest {seeds.min():.2f}), and with OpenBLAS's "
-        f"{_OTHER_KERNELS} kernels in {count(kernels < _STEADY_DICE)} (lowest {kernels.min():.2f})."
+        f"{count(seeds < _STEADY_DICE)} BraTS cases (lowest {seeds.min():.2f}), and with "
+        f"OpenBLAS's {_OTHER_KERNELS} kernels in {count(kernels < _STEADY_DICE)} "
+        f"(lowest {kernels.min():.2f})."
     )
 
 

@@ -77,7 +77,7 @@ def run_pipeline(
         ):
             core, notes = None, [*notes, why]
     if whole and core and Stage.JOINING not in without:
-        whole = whole.confirmed_by(core.mask)
+        whole = whole.confirmed_by(core.mask & (core.evidence > 0.5))
 
     progress.stage("Drawing the boundary", 0.85)
     maps = TissueMaps(normalized)

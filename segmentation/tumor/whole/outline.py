@@ -5,6 +5,7 @@ import numpy as np
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array, Box
 from gliomap.segmentation.imaging.filters import blur, local_mean
+from gliomap.segmentation.imaging.masks import near
 from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
 from gliomap.segmentation.tumor.classifier import sigmoid
@@ -24,7 +25,9 @@ def fine_chance(scan: NormalizedScan, chance: Array, box: Box, *, detail: bool =
         level = local_mean(scan.channels[Modality.FLAIR][box].clip(0), part, THICK_MM, SPACING, 0)
         relative = scan.fine(Modality.FLAIR, box) / grid.refine(level.clip(LEAST_CONTRAST), box)
         relative.clip(0, 1, out=relative)
-        log_odds += _DETAIL_LOG_ODDS * (relative - blur(relative, STEP_MM, spacing))
+        # Detail moves a lesion's boundary, but raises no lesion that was rejected.
+        gain = grid.refine(near(part > 0.5), box) * np.float32(_DETAIL_LOG_ODDS)
+        log_odds += gain * (relative - blur(relative, STEP_MM, spacing))
     fine: Array = sigmoid(blur(log_odds, NOISE_BLUR_MM / 2, spacing))
     fine *= scan.fine_brain[grid.fine_box(box)]
     return fine

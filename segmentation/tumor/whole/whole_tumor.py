@@ -50,9 +50,9 @@ class WholeTumor:
         """Each voxel's chance of being tumor."""
         return self.candidates.weighed(self.lesion_chances)
 
-    def confirmed_by(self, core: Array) -> "WholeTumor":
-        """Accept the pieces that reach into a tumor's core, however faint they are."""
-        chances = np.maximum(self.lesion_chances, self.candidates.holding(core))
+    def confirmed_by(self, enhancing: Array) -> "WholeTumor":
+        """Accept the pieces that reach into enhancing tumor, however faint they are."""
+        chances = np.maximum(self.lesion_chances, self.candidates.holding(enhancing))
         return replace(self, lesion_chances=chances)
 
     def reasons_to_check(self) -> Iterator[str]:
