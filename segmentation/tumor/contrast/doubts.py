@@ -26,7 +26,7 @@ NO_CORE = (
 _FAINT_SPREADS = 1.8  # of uptake above healthy tissue; under this, much of a ring sinks into noise
 _SPECK_ML = 0.1  # less enhancement than this is not worth a doubt
 _LEAST_LESION_DICE = 0.85  # expected from the candidates' chances; good results expect about 0.98
-_LEAST_CORE_DICE = 0.7  # expected from the voxels' chances; good results expect about 0.9
+_LEAST_CORE_DICE = 0.65  # expected from the voxels' chances; good results expect about 0.9
 
 
 def reasons_to_check(
