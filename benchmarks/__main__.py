@@ -24,7 +24,7 @@ from accuracy import (
     simulated_raw_exams,
 )
 from cohort import DataFolder
-from fitting import whole_tumor
+from fitting import enhancing_lesions, whole_tumor
 from threadpoolctl import threadpool_info
 from timing import scaling, speed
 
@@ -41,6 +41,7 @@ ACCURACY: Sections = {
     "masks": ("Brain masks", brain_masks.brain_masks),
     "trust": ("The flag, the confidence and chance", real_exams.trust),
     "whole": ("Cross-validation of the whole tumor", whole_tumor.whole_tumor),
+    "enhancing": ("Cross-validation of enhancement", enhancing_lesions.enhancing_lesions),
     "geodesic": ("The geodesic similarity", comparisons.geodesic),
     "methods": ("Other unsupervised methods", comparisons.methods),
     "forest": ("The trained method", comparisons.forest),

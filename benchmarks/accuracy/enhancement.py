@@ -64,7 +64,7 @@ def enhancement(data: DataFolder) -> str:
         f"`asc` on {len(brats)} BraTS cases, given only some of their sequences. Without FLAIR and "
         "T2 a core that does not enhance cannot be seen, and counts as missed. The decisions on "
         "enhancement were fitted to the exams of this section; "
-        "`benchmarks/fitting/enhancing_lesions.py` prints their cross-validation.",
+        "their cross-validation is [below](#cross-validation-of-enhancement).",
         table(
             ("Sequences", "Core, mean Dice", "Enhancing tumor, mean Dice"),
             [

@@ -1,18 +1,17 @@
-"""Fit the decisions of `segmentation.tumor.contrast`, and print them and their cross-validation.
+"""Fit the three decisions of `segmentation.tumor.contrast`, and cross-validate them.
 
-Run `python -m fitting.enhancing_lesions DATA` in benchmarks/. The decision on solid cores is fitted
-around the enhancement that the other two find as they stand in the source, so paste those first.
+The decision on solid cores is fitted around the enhancement that the other two find as they stand
+in the source, so paste those first.
 """
 
-import argparse
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from cohort import DataFolder, count, print_table
+from cohort import DataFolder, count, markdown, table
+from fitting.logistic import FOLDS, Rows, fit, fold_of
 from nodules import with_nodules
 
 from gliomap.core import Case, CaseEntry, Modality, Region, load_case
@@ -24,10 +23,9 @@ from gliomap.segmentation.imaging.filters import blur
 from gliomap.segmentation.imaging.working_grid import SPACING
 from gliomap.segmentation.preparation.exam import only_sequences
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan, normalize_scan
-from gliomap.segmentation.tumor.classifier import sample_evenly, sigmoid
+from gliomap.segmentation.tumor.classifier import sample_evenly
 from gliomap.segmentation.tumor.contrast.bright_voxels import VOXEL_DECISION, BrightVoxels
 from gliomap.segmentation.tumor.contrast.core_search import EnhancingCore
-from gliomap.segmentation.tumor.contrast.decision import Decision, Properties
 from gliomap.segmentation.tumor.contrast.enhancing_lesions import (
     LESION_DECISION,
     EnhancingCandidates,
@@ -35,9 +33,10 @@ from gliomap.segmentation.tumor.contrast.enhancing_lesions import (
 from gliomap.segmentation.tumor.contrast.solid_core import SOLID_DECISION
 from gliomap.segmentation.tumor.contrast.tumor_site import tumor_sites
 from gliomap.segmentation.tumor.contrast.uptake import Uptake
+from gliomap.segmentation.tumor.decision import Decision
+from gliomap.segmentation.tumor.features import find_mirror
 from gliomap.segmentation.tumor.pipeline import run_pipeline
 
-_FOLDS = 5
 _NODULES = 4  # in each copy
 _SAMPLES = 600  # voxels of each kind from each exam
 _USUAL_VOXELS = 1500  # of enhancing tumor; a smaller one counts for more than its volume
@@ -45,15 +44,6 @@ _USUAL_VOXELS = 1500  # of enhancing tumor; a smaller one counts for more than i
 _SET_WEIGHTS = {"brats": 1, "nodules": 1, "postop": 2.5, "lgg": 0.5, "tumor-free": 1}
 # A missed core costs more Dice than one drawn too large, and a missed lesion more than a speck.
 _TUMOR_WEIGHT = 2
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Things to decide on, with each one's true share of tumor and its weight in the fit."""
-
-    properties: Properties
-    truth: Array
-    weights: Array
 
 
 @dataclass(frozen=True)
@@ -75,7 +65,7 @@ def describe(
     enhancing, uncertain, core = truth
     uptake = Uptake.of(scan)
     abnormal = None if abnormality is None else (abnormality > 0.5) & scan.brain
-    voxels = BrightVoxels.of(scan, uptake, abnormal)
+    voxels = BrightVoxels.of(scan, uptake, abnormal, find_mirror(scan))
     tumor = enhancing[voxels.mask] > 0.25
     normal = ~tumor & (blur(uncertain, 1.5, SPACING)[voxels.mask] < 0.1)
     solid = []
@@ -132,25 +122,6 @@ def _describe_entry(name: str, entry: CaseEntry) -> list[DescribedExam]:
     ]
 
 
-def fit(parts: Sequence[Rows], names: Sequence[str], ridge: float) -> Decision:
-    """Fit a logistic regression by Newton's method; `ridge` acts on standardized properties."""
-    parts = [part for part in parts if len(part.truth)]
-    values = np.array([np.concatenate([p.properties[name] for p in parts]) for name in names])
-    truth = np.concatenate([part.truth for part in parts])
-    weights = np.concatenate([part.weights for part in parts])
-    weights = weights / weights.sum()
-    mean, scale = values.mean(axis=1), values.std(axis=1) + 1e-9
-    terms = np.vstack([np.ones(len(truth)), (values - mean[:, None]) / scale[:, None]])
-    penalty, found = np.diag([0, *[ridge] * len(names)]), np.zeros(len(terms))
-    for _ in range(12):
-        chance = sigmoid(found @ terms)
-        curvature = (terms * (weights * chance * (1 - chance))) @ terms.T + penalty
-        found += np.linalg.solve(curvature, terms @ (weights * (truth - chance)) - penalty @ found)
-    slopes = found[1:] / scale
-    start = round(float(found[0] - slopes @ mean), 2)
-    return Decision(start, dict(zip(names, slopes.round(2).tolist(), strict=True)))
-
-
 def _favoring_tumor(rows: Rows) -> Rows:
     return replace(rows, weights=rows.weights * (1 + (_TUMOR_WEIGHT - 1) * rows.truth))
 
@@ -196,77 +167,67 @@ def fit_solid(exams: Sequence[DescribedExam]) -> Decision:
 
 def patient_fold(exam: DescribedExam) -> int:
     """Return the fold of an exam, which is the same for all of a patient's exams and copies."""
-    return zlib.crc32(exam.patient.encode()) % _FOLDS
+    return fold_of(exam.patient)
 
 
 def _source(exam: DescribedExam) -> str:
     return "brats" if exam.name in ("brats", "nodules") else "clinical"
 
 
-def print_lesions_found(
-    exams: Sequence[DescribedExam], fold_of: Callable[[DescribedExam], object]
-) -> None:
-    """Print how the candidates of each fold are judged by decisions fitted to the other folds."""
+def _lesions_found(
+    exams: Sequence[DescribedExam], group_of: Callable[[DescribedExam], object]
+) -> dict[str, str]:
+    """Say how the candidates of each fold are judged by decisions fitted to the other folds."""
     judged: dict[tuple[str, bool], list[Array]] = {}
-    for fold in {fold_of(exam) for exam in exams}:
-        on_voxels, on_lesions = fit_enhancement([e for e in exams if fold_of(e) != fold])
-        for exam in (e for e in exams if fold_of(e) == fold):
+    for fold in {group_of(exam) for exam in exams}:
+        on_voxels, on_lesions = fit_enhancement([e for e in exams if group_of(e) != fold])
+        for exam in (e for e in exams if group_of(e) == fold):
             rows = lesion_rows(exam, on_voxels)
             accepted = on_lesions.log_odds(rows.properties) > 0
             ml = np.exp(rows.properties["volume"])
             judged.setdefault((exam.name, exam.voxels.has_flair), []).append(
                 np.array([rows.truth, accepted, ml])
             )
-    lines = []
+    cells = {}
     for (name, has_flair), parts in sorted(judged.items()):
         truth, accepted, ml = np.concatenate(parts, axis=1)
         false, sizable = accepted > truth, (truth > 0) & (ml > 0.1)
-        sequences = "all" if has_flair else "T1c"
-        lines.append(
-            (name, sequences, len(parts), count(accepted[sizable]), false.sum(), ml[false].sum())
+        cells[f"`{name}`{'' if has_flair else ', T1c alone'}"] = (
+            f"{count(accepted[sizable])}; {false.sum()} with {ml[false].sum():.1f} mL"
         )
-    print_table(
-        ("Set", "Sequences", "Exams", "True over 0.1 mL accepted", "False accepted", "Their mL"),
-        [(*line, f"{ml:.1f}") for *line, ml in lines],
-    )
+    return cells
 
 
-def print_solid_overlap(exams: Sequence[DescribedExam]) -> None:
-    """Print the pooled Dice of the core outside the enhancing one, in folds by patient."""
+def _solid_overlap(exams: Sequence[DescribedExam]) -> float:
+    """Compute the pooled Dice of the core outside the enhancing one, in folds by patient."""
     both = total = 0.0
-    for fold in range(_FOLDS):
+    for fold in range(FOLDS):
         decision = fit_solid([exam for exam in exams if patient_fold(exam) != fold])
         for rows in (r for e in exams if patient_fold(e) == fold for r in e.solid if len(r.truth)):
             found = decision.log_odds(rows.properties) > 0
             both += rows.weights @ (found * rows.truth)
             total += rows.weights @ (found + rows.truth)
-    print(f"Core outside the enhancing one, in folds by patient: Dice {2 * both / total:.2f}")
+    return 2 * both / total
 
 
-def report(exams: Sequence[DescribedExam]) -> None:
-    """Print the decisions as fitted to all exams, and their cross-validation."""
-    decisions = (*fit_enhancement(exams), fit_solid(exams))
-    for name, decision in zip(("VOXEL", "LESION", "SOLID"), decisions, strict=True):
-        print(f"{name}_DECISION = Decision({decision.start}, {decision.weights})")
-    print("\nCandidates, in folds by patient:\n")
-    print_lesions_found(exams, patient_fold)
-    print("Fitted to the BraTS cases and judged on the clinical exams, and the reverse:\n")
-    print_lesions_found(exams, _source)
-    print_solid_overlap(exams)
-
-
-def main() -> None:
-    """Describe the exams of the data folder that the command line names, and fit them."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--limit", type=int, metavar="N", help="take N cases of each folder")
-    arguments = parser.parse_args()
-    data, exams = DataFolder(arguments.data.resolve(), arguments.limit), []
+def enhancing_lesions(data: DataFolder) -> str:
+    """Print the decisions as fitted to all exams, and cross-validate them."""
+    exams: list[DescribedExam] = []
     for name in _SET_WEIGHTS:
         cohort = data.cohort("brats" if name == "nodules" else name)
         exams += [exam for runs in cohort.map(partial(_describe_entry, name)) for exam in runs]
-    report(exams)
-
-
-if __name__ == "__main__":
-    main()
+    decisions = (*fit_enhancement(exams), fit_solid(exams))
+    for name, decision in zip(("VOXEL", "LESION", "SOLID"), decisions, strict=True):
+        print(f"{name}_DECISION = {decision}")
+    by_patient, by_source = (_lesions_found(exams, by) for by in (patient_fold, _source))
+    return markdown(
+        "The enhancing candidates, judged by decisions fitted without them: the true ones over "
+        "0.1 mL that are accepted, and then the false ones. The decisions' properties were chosen "
+        "with all exams in view.",
+        table(
+            ("Exams", f"{FOLDS} folds by patient", "Fitted on clinical for BraTS, and the reverse"),
+            [(name, cell, by_source[name]) for name, cell in by_patient.items()],
+        ),
+        "In the same folds, the core outside the enhancing one has a pooled Dice of "
+        f"{_solid_overlap(exams):.2f}.",
+    )

@@ -61,7 +61,7 @@ class Features:
             return blur(scan.in_spreads(modality), NOISE_BLUR_MM, SPACING)[scan.brain]
 
         mirror, *smoothed = together(
-            partial(_find_mirror, scan), *(partial(smooth, modality) for modality in scan.channels)
+            partial(find_mirror, scan), *(partial(smooth, modality) for modality in scan.channels)
         )
         around = Neighborhoods(scan.brain, mirror)
         water = _water(scan)
@@ -124,8 +124,8 @@ def _water(scan: NormalizedScan) -> Array:
     return np.asarray(water)
 
 
-def _find_mirror(scan: NormalizedScan) -> Array:
-    """Match the sides by the brain's shape, and by the sequence that shows the ventricles best."""
+def find_mirror(scan: NormalizedScan) -> Array:
+    """Find `mirror_indices` by the brain's shape, and by the sequence that shows fluid best."""
     channel = scan.channels.get(Modality.T2, next(iter(scan.channels.values())))
     anatomy = scan.interior + blur(channel.clip(-0.5, 0.5), 2.5, SPACING)
     return mirror_indices(anatomy, scan.brain)

@@ -62,7 +62,8 @@ def run_pipeline(
     whole = core = abnormality = None
     if Modality.FLAIR in normalized.channels:
         whole = find_whole_tumor(normalized, features, clustering, progress, without)
-    resection = find_resection(scan, normalized, features.neighborhoods.mirror)
+    mirror = features.neighborhoods.mirror
+    resection = find_resection(scan, normalized, mirror)
     cavity = resection.cavity * (Stage.CAVITY not in without)
     if whole:
         abnormality = whole.chance * (1 - cavity)
@@ -71,7 +72,7 @@ def run_pipeline(
     if Modality.T1C in normalized.channels:
         progress.stage("Finding the core", 0.7)
         rings, solid = (stage not in without for stage in (Stage.RING_CLOSING, Stage.SOLID_CORE))
-        core = find_core(normalized, abnormality, progress, fill_rings=rings, solid=solid)
+        core = find_core(normalized, mirror, abnormality, progress, fill_rings=rings, solid=solid)
         if whole and (
             why := check_reasons.why_core_is_unknown(scan, normalized, core, whole.chance > 0.5)
         ):

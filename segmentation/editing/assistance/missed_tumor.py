@@ -25,6 +25,8 @@ def outline_tumor(case_features: AssistantFeatures, target: Array) -> tuple[Box,
     maps = TissueMaps(scan)
     maps.add_edema(chance)
     if Modality.T1C in scan.channels:
-        maps.add_core(find_core(scan, chance, progress), beyond_edema=False)
+        maps.add_core(
+            find_core(scan, features.neighborhoods.mirror, chance, progress), beyond_edema=False
+        )
     box = box_around(chance > 0.5, 3)
     return box, scan.grid.window(maps.tissues, box)

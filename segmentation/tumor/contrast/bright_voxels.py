@@ -9,12 +9,11 @@ from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.imaging.filters import blur
 from gliomap.segmentation.imaging.masks import scatter
-from gliomap.segmentation.imaging.mirror import mirror_indices
 from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
-from gliomap.segmentation.tumor.contrast.decision import Decision, Properties
 from gliomap.segmentation.tumor.contrast.scales import AROUND_MM, CLOSE_MM, FLUID, WIDE_MM
 from gliomap.segmentation.tumor.contrast.uptake import Uptake
+from gliomap.segmentation.tumor.decision import Decision, Properties
 
 _FLOOR = 0.03  # about the noise of a share and of uptake; it keeps their logarithms finite
 _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
@@ -60,8 +59,10 @@ class BrightVoxels:
     has_flair: bool
 
     @classmethod
-    def of(cls, scan: NormalizedScan, uptake: Uptake, abnormal: Array | None) -> "BrightVoxels":
-        """Describe a scan's bright voxels; `abnormal` masks what is abnormal in FLAIR."""
+    def of(
+        cls, scan: NormalizedScan, uptake: Uptake, abnormal: Array | None, mirror: Array
+    ) -> "BrightVoxels":
+        """Describe a scan's bright voxels, given what is `abnormal` in FLAIR and `find_mirror`."""
         bright, t1c = uptake.bright, scan.channels[Modality.T1C]
         mask, spread = bright > 0, scan.spread[Modality.T1C]
         indices = np.flatnonzero(mask)
@@ -82,7 +83,7 @@ class BrightVoxels:
             "thickness": thickness,
             "mass": np.log(around(beneath_dura, AROUND_MM) + _FLOOR),
             "blob": around(scatter(blobs, mask), CLOSE_MM),
-            "mirrored": _mirrored_share(scan, uptake, abnormal, mask),
+            "mirrored": _mirrored_share(uptake, abnormal, mask, mirror[mask[scan.brain]]),
             "dim around": around(dim.clip(0, 1), WIDE_MM),
             "height": np.nonzero(mask)[0] / len(mask) - 0.5,
             "surface": 1 - scan.interior.take(indices),
@@ -97,18 +98,14 @@ class BrightVoxels:
         return cls(mask, bright.take(indices), properties, abnormal is not None)
 
 
-def _mirrored_share(
-    scan: NormalizedScan, uptake: Uptake, abnormal: Array | None, mask: Array
-) -> Array:
+def _mirrored_share(uptake: Uptake, abnormal: Array | None, mask: Array, opposite: Array) -> Array:
     """Compare the enhancement opposite with that here: 0 if one-sided, 0.5 if the same.
 
     Sinuses, falx and plexus lie in the midline or come in pairs. A tumor opposite does not count.
     """
-    tissue = scan.channels[Modality.T1C].clip(FLUID, uptake.level)
-    opposite = mirror_indices(scan.interior + blur(tissue, CLOSE_MM, SPACING), scan.brain)
     wide = blur(uptake.bright, WIDE_MM, SPACING)
     normal = wide if abnormal is None else blur(uptake.bright * ~abnormal, WIDE_MM, SPACING)
-    mirrored = normal.take(opposite[mask[scan.brain]])
+    mirrored = normal.take(opposite)
     share: Array = mirrored / (mirrored + wide[mask])
     return share
 

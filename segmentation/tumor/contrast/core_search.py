@@ -14,7 +14,6 @@ from gliomap.segmentation.preparation.intensity.normalization import NormalizedS
 from gliomap.segmentation.tumor.classifier import sigmoid
 from gliomap.segmentation.tumor.contrast import doubts
 from gliomap.segmentation.tumor.contrast.bright_voxels import VOXEL_DECISION, BrightVoxels
-from gliomap.segmentation.tumor.contrast.decision import Properties
 from gliomap.segmentation.tumor.contrast.enhancing_lesions import (
     LESION_DECISION,
     EnhancingCandidates,
@@ -24,6 +23,7 @@ from gliomap.segmentation.tumor.contrast.ring_content import fill_ring
 from gliomap.segmentation.tumor.contrast.solid_core import SOLID_DECISION, solid_properties
 from gliomap.segmentation.tumor.contrast.tumor_site import TumorSite, tumor_sites
 from gliomap.segmentation.tumor.contrast.uptake import Uptake
+from gliomap.segmentation.tumor.decision import Properties
 from gliomap.segmentation.tumor.enclosure import enclosure
 
 logger = logging.getLogger(__name__)
@@ -102,6 +102,7 @@ class EnhancingCore:
 
 def find_core(
     scan: NormalizedScan,
+    mirror: Array,
     abnormality: Array | None,
     progress: Progress,
     *,
@@ -110,12 +111,15 @@ def find_core(
 ) -> TumorCore:
     """Find the enhancing tumor and the core in a scan that has T1c.
 
+    `mirror` is that of `find_mirror`.
     `abnormality` is each working voxel's chance of being abnormal in FLAIR, or None without FLAIR.
     An ablation can leave out the content of rings, and the core that does not enhance.
     """
     grid, uptake = scan.grid, Uptake.of(scan)
     abnormal = None if abnormality is None else (abnormality > 0.5) & scan.brain
-    candidates = EnhancingCandidates.of(BrightVoxels.of(scan, uptake, abnormal), VOXEL_DECISION)
+    candidates = EnhancingCandidates.of(
+        BrightVoxels.of(scan, uptake, abnormal, mirror), VOXEL_DECISION
+    )
     chances = sigmoid(LESION_DECISION.log_odds(candidates.properties))
     lesions = candidates.mask(chances > 0.5)
     logger.info("Accepted %d of %d enhancing candidates", np.sum(chances > 0.5), len(chances))

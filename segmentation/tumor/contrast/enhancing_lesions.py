@@ -10,8 +10,8 @@ from gliomap.segmentation.imaging.masks import components, scatter
 from gliomap.segmentation.imaging.working_grid import SPACING, VOXEL_ML
 from gliomap.segmentation.tumor.classifier import sigmoid
 from gliomap.segmentation.tumor.contrast.bright_voxels import BrightVoxels
-from gliomap.segmentation.tumor.contrast.decision import Decision, Properties
 from gliomap.segmentation.tumor.contrast.scales import WIDE_MM
+from gliomap.segmentation.tumor.decision import Decision, Properties
 
 _JOIN_MM = 1.5  # a blur that bridges the gaps of a patchy ring
 _LEAST_EVIDENCE = 0.15  # after that blur; a lesion of a few voxels reaches it

@@ -7,9 +7,9 @@ from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.imaging.filters import blur, local_mean
 from gliomap.segmentation.imaging.working_grid import SPACING
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
-from gliomap.segmentation.tumor.contrast.decision import Decision, Properties
 from gliomap.segmentation.tumor.contrast.scales import AROUND_MM, WIDE_MM
 from gliomap.segmentation.tumor.contrast.tumor_site import TumorSite
+from gliomap.segmentation.tumor.decision import Decision, Properties
 from gliomap.segmentation.tumor.features import compress
 
 _LITTLE_UPTAKE = 0.015  # a tumor's mean; with much more, what does not enhance is edema

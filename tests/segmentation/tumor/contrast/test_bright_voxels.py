@@ -8,6 +8,7 @@ from gliomap.segmentation.imaging.filters import blur
 from gliomap.segmentation.imaging.working_grid import SPACING
 from gliomap.segmentation.tumor.contrast.bright_voxels import BrightVoxels
 from gliomap.segmentation.tumor.contrast.uptake import Uptake
+from gliomap.segmentation.tumor.features import find_mirror
 
 Z, Y, X = 2 * (np.indices((41, 51, 51)) - np.array([20, 25, 25])[:, None, None, None])
 BRAIN = (Z / 38) ** 2 + (Y / 48) ** 2 + (X / 46) ** 2 < 1
@@ -23,7 +24,7 @@ def at_center(name, bright, abnormal=None):
         channels={Modality.T1C: t1c, Modality.FLAIR: np.zeros_like(t1c)},
         spread={Modality.T1C: 0.1, Modality.FLAIR: 0.1},
     )
-    voxels = BrightVoxels.of(scan, Uptake.of(scan), abnormal)
+    voxels = BrightVoxels.of(scan, Uptake.of(scan), abnormal, find_mirror(scan))
     return voxels.properties[name][((Z == 0) & (Y == 0) & (X == 20))[voxels.mask]].item()
 
 

@@ -15,6 +15,7 @@ from gliomap.segmentation.preparation.exam import only_sequences
 from gliomap.segmentation.preparation.intensity.normalization import normalize_scan
 from gliomap.segmentation.tumor.contrast import doubts
 from gliomap.segmentation.tumor.contrast.core_search import find_core
+from gliomap.segmentation.tumor.features import find_mirror
 
 T1, T1C, T2, FLAIR = Modality.T1, Modality.T1C, Modality.T2, Modality.FLAIR
 
@@ -67,7 +68,10 @@ def search(*coats, abnormal=None, sequences=tuple(Modality), **options):
     grid, abnormality = normalized.grid, None
     if FLAIR in sequences:
         abnormality = grid.coarsen_volume(np.zeros_like(brain) if abnormal is None else abnormal)
-    core, tissues = find_core(normalized, abnormality, Progress(), **options), grid.blank()
+    core, tissues = (
+        find_core(normalized, find_mirror(normalized), abnormality, Progress(), **options),
+        grid.blank(),
+    )
     grid.window(tissues, core.box)[...] = core.tissues
     assert np.array_equal(core.mask, grid.coarsen_volume(tissues > 0) > 0.5)
     return core, tissues
@@ -224,7 +228,7 @@ def test_enhancement_between_a_tube_and_a_nodule_is_a_reason_to_check():
 def test_a_scan_in_which_nothing_is_bright_has_no_core():
     normalized = normalize_scan(healthy(), Progress())
     flat = replace(normalized, channels={T1C: np.zeros(normalized.brain.shape, np.float32)})
-    core = find_core(flat, None, Progress())
+    core = find_core(flat, find_mirror(flat), None, Progress())
     assert not core.mask.any()
     assert not core.evidence.any()
     assert core.tissues.size == 0
