@@ -49,13 +49,15 @@ class FineFeatures:
 
     def __init__(self, roi: RegionOfInterest) -> None:
         self.roi, self.box, self.rough_features = roi, roi.box, roi.rough_features
-        self.scan = self.rough_features.scan
+        self.scan, self.channels = self.rough_features.scan, self.rough_features.channels
         self.detail = DetailGrid(self.scan.grid, self.box, keep_voxels=True)
         self.brain = self.scan.fine_brain[self.scan.grid.fine_box(self.box)]
         self.mask = self.detail.from_coarse(roi.region) > 0.5
         self.mask &= self.detail.from_scan(self.brain) > 0.5
         self.voxels = np.flatnonzero(self.mask)
         self._functions = fine_feature_functions(self.rough_features.sequences)
+        names = channel_names(self.rough_features.sequences)
+        self._measured = [modality for modality in self.scan.channels if modality in names]
         self._values: dict[str, Array] = {}
         self._channels: dict[str, Array] = {}
 
@@ -74,7 +76,7 @@ class FineFeatures:
             self._values[names[row]] = table[row]
 
         # Two threads may both compute what their features share, but to the same result.
-        in_threads(self.channel, self.scan.channels)
+        in_threads(self.channel, self._measured)
         in_threads(fill, range(len(names)))
         return table
 
@@ -100,7 +102,7 @@ class FineFeatures:
             if name == UPTAKE:
                 self._channels[name] = self.channel(Modality.T1C) - self.channel(Modality.T1)
             else:
-                fine = self.scan.fine(Modality(name), self.box)
+                fine = self.channels.fine(Modality(name), self.box)
                 self._channels[name] = self.detail.from_scan(fine)
         return self._channels[name]
 
@@ -143,7 +145,7 @@ class FineFeatures:
     def intensity_vectors(self) -> Array:
         """The compressed intensities as (channels, voxels), centered on zero."""
         spread = self.scan.spread
-        vectors = compress(np.stack([self.denoised(m) / spread[m] for m in self.scan.channels]))
+        vectors = compress(np.stack([self.denoised(m) / spread[m] for m in self._measured]))
         centered: Array = vectors - vectors.mean(axis=1, keepdims=True)
         return centered
 
@@ -252,12 +254,12 @@ def _minus_healthy(modality: Modality, features: FineFeatures) -> Array:
     # Fluid beside the tumor must not shift the level.
     level = local_mean(features.coarse(modality).clip(-0.1, 0.6), healthy, 4, SPACING, 0)
     excess: Array = features.denoised(modality) - features.from_coarse(level)
-    return excess / features.scan.spread[modality]
+    return excess / features.channels.spread(modality)
 
 
 def _from_healthy_to_tumor(modality: Modality, features: FineFeatures) -> Array:
     values = features.denoised(modality)
-    low = values - features[f"{modality} - healthy nearby"] * features.scan.spread[modality]
+    low = values - features[f"{modality} - healthy nearby"] * features.channels.spread(modality)
     return _between(values, low, features.levels(modality, features.roi.tumor**3)[1])
 
 

@@ -17,7 +17,7 @@ from gliomap.segmentation.imaging.working_grid import SPACING, VOXEL_ML
 
 _THICK = 0.35  # the local tumor share from which voxels form a candidate
 _LEAST_ML = 0.12  # the least evidence of a candidate
-_LEAST_ML_ALONE = 3.0  # if `asc` found nothing; bright cortex and white-matter spots reach less
+_LEAST_ML_ALONE = 3.0  # if `asc` found no more; bright cortex and white-matter spots reach less
 _SHARE_OF_STRONGEST = 0.01  # the least evidence relative to the strongest candidate's
 _REACH_MM = 3.5  # sigma of the blur that adds a margin, ...
 _WITHIN_REACH = 0.04  # ... and the level at which it ends
@@ -60,10 +60,18 @@ class RegionOfInterest:
         parts[Tissue.CAVITY] = shares.get(Tissue.CAVITY, 0 * parts[Region.WHOLE])
         rough = {name: scatter(share, rough_features.brain) for name, share in parts.items()}
 
-        lesion = np.maximum(rough[Region.WHOLE] + rough[Tissue.CAVITY], rough_features.asc_tumor)
+        lesion = rough[Region.WHOLE] + rough[Tissue.CAVITY]
+        if Tissue.CAVITY not in shares and rough_features.asc_cavity.any():
+            # Trees that never saw a cavity take it for necrosis.
+            lesion *= 1 - grid.coarsen_volume(rough_features.asc_cavity)
+        if rough_features.lacks_edema_sequence:
+            # In an estimate, cortex and white-matter spots look like edema. Only `asc` allows for
+            # that, so the trees merely redraw its lesions.
+            lesion *= blur(rough_features.asc_tumor, _REACH_MM, SPACING) > _WITHIN_REACH
+        lesion = np.maximum(lesion, rough_features.asc_tumor)
         pieces = components(rough_features.mean(lesion, 2) * rough_features.brain > _THICK)
         evidence = component_sums(pieces, lesion**2) * VOXEL_ML
-        asc_found = rough_features.asc_tumor.any()
+        asc_found = rough_features.asc_tumor.sum() * VOXEL_ML > _LEAST_ML
         if evidence.max() <= (_LEAST_ML if asc_found else _LEAST_ML_ALONE):
             return None
         kept = evidence > max(_LEAST_ML, _SHARE_OF_STRONGEST * evidence.max())

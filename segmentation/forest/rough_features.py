@@ -11,8 +11,11 @@ import numpy as np
 
 from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.volume import Array
+from gliomap.core.label_map import in_region
 from gliomap.core.progress import Progress
+from gliomap.core.tissues import Region, Tissue
 from gliomap.segmentation.asc import clusterer
+from gliomap.segmentation.forest.model_channels import ModelChannels
 from gliomap.segmentation.imaging.masks import scatter
 from gliomap.segmentation.parallel import in_threads
 from gliomap.segmentation.preparation.exam import only_sequences
@@ -23,17 +26,34 @@ UPTAKE = "uptake"  # T1c less T1
 # Not the defaults of `asc`, which may change: a stored model was trained on these.
 _ASC = {"similarity": "geo-hybrid", "quantizer": "kmeans++", "prototypes": 300}
 
+# These define features, so they never change.
+_THICK_MM = 3.5  # a blur that is wider than the cortex is thick
+_SPREAD_RANGE = (-1, 8)  # neither fluid nor the brightest voxels may rule such a mean
+_T2_ALLOWANCE = 1  # spreads by which T2 may be dimmer than FLAIR before it lowers the brightness
+_MIRROR_SPREADS = 2  # the most that the opposite side takes away, so tumor on both sides stays
+_EXCESS_RANGE = (-0.3, 1.5)  # fluid and vessels must not rule a wide mean
+_MIDLINE_REACH_MM = 20  # farther from the midline, the distance says no more
+
 FeatureFunction = Callable[["RoughFeatures"], Array]
 
 
 class RoughFeatures:
-    """A scan's features as volumes on the working grid, each computed on first use."""
+    """A scan's features as volumes on the working grid, each computed on first use.
 
-    def __init__(self, asc_output: PipelineOutput, sequences: Collection[Modality]) -> None:
+    `sequences` are the model's. Those that are `missing` in the scan are estimated from the others.
+    """
+
+    def __init__(
+        self,
+        asc_output: PipelineOutput,
+        sequences: Collection[Modality],
+        missing: Collection[Modality] = (),
+    ) -> None:
         self.asc_output = asc_output
+        self.lacks_edema_sequence = Modality.FLAIR in missing or Modality.T2 in missing
         self.sequences = tuple(modality for modality in Modality if modality in sequences)
         self.scan = asc_output.normalized
-        self.brain = self.scan.brain
+        self.brain, self.channels = self.scan.brain, ModelChannels(self.scan)
         self._functions = rough_feature_functions(sequences)
         self._volumes: dict[str, Array] = {}
         self.around = asc_output.features.neighborhoods
@@ -41,10 +61,10 @@ class RoughFeatures:
 
     @classmethod
     def of(cls, scan: Scan, sequences: Collection[Modality], progress: Progress) -> "RoughFeatures":
-        """Run `asc` on these sequences of a prepared scan, whatever others it has."""
-        scan = only_sequences(scan, sequences)
+        """Run `asc` on the `sequences_to_use` of a prepared scan."""
+        scan = only_sequences(scan, sequences_to_use(scan, sequences))
         asc_output = run_pipeline(scan, clusterer(progress, clusters=32, seed=0, **_ASC), progress)
-        return cls(asc_output, sequences)
+        return cls(asc_output, sequences, set(sequences) - scan.images.keys())
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._volumes:
@@ -59,13 +79,26 @@ class RoughFeatures:
     @cached_property
     def asc_tumor(self) -> Array:
         """The share of each voxel that `asc` takes for tumor."""
-        return self.scan.grid.coarsen_volume(self.asc_output.result.labels.tissues != 0)
+        tissues = self.asc_output.result.labels.tissues
+        return self.scan.grid.coarsen_volume(in_region(tissues, Region.WHOLE))
+
+    @cached_property
+    def asc_cavity(self) -> Array:
+        """The mask, on the scan's grid, of what `asc` takes for a resection cavity."""
+        cavity: Array = self.asc_output.result.labels.tissues == np.uint8(Tissue.CAVITY)
+        return cavity
 
     @cached_property
     def enhancing(self) -> Array:
         """The mask of what `asc` sees enhance."""
         core = self.asc_output.core
         return core.evidence > 0.5 if core else np.zeros_like(self.brain)
+
+
+def sequences_to_use(scan: Scan, sequences: Collection[Modality]) -> list[Modality]:
+    """List a model's `sequences` or, if the scan lacks any, all that can help to estimate it."""
+    complete = scan.images.keys() >= set(sequences)
+    return [modality for modality in scan.images if modality in sequences or not complete]
 
 
 def channel_names(sequences: Collection[Modality]) -> list[str]:
@@ -103,7 +136,7 @@ def rough_feature_functions(sequences: Collection[Modality]) -> Mapping[str, Fea
 
 def _thick_flair(features: RoughFeatures) -> Array:
     flair = features.scan.in_spreads(Modality.FLAIR)
-    thick: Array = features.mean(flair.clip(-1, 8), 3.5) * features.brain
+    thick: Array = features.mean(flair.clip(*_SPREAD_RANGE), _THICK_MM) * features.brain
     return thick
 
 
@@ -111,8 +144,8 @@ def _one_sided(features: RoughFeatures) -> Array:
     scan = features.scan
     flair = scan.in_spreads(Modality.FLAIR)
     water = scan.in_spreads(Modality.T2) if Modality.T2 in scan.channels else flair
-    both = np.minimum(flair, water + 1).clip(-1, 8)
-    one_sided: Array = features.around.one_sided(both, 3.5, 2) * features.brain
+    both = np.minimum(flair, water + _T2_ALLOWANCE).clip(*_SPREAD_RANGE)
+    one_sided: Array = features.around.one_sided(both, _THICK_MM, _MIRROR_SPREADS) * features.brain
     return one_sided
 
 
@@ -126,12 +159,12 @@ def _channel(name: str, features: RoughFeatures) -> Array:
     if name == UPTAKE:
         uptake: Array = features[Modality.T1C] - features[Modality.T1]
         return uptake
-    return features.scan.channels[Modality(name)]
+    return features.channels.coarse(Modality(name))
 
 
 def _neighborhood(name: str, sigma: float, features: RoughFeatures) -> Array:
-    # Fluid and vessels must not rule a wide mean.
-    return features.mean(features[name].clip(-0.3, 1.5) if sigma > 2 else features[name], sigma)
+    channel = features[name]
+    return features.mean(channel.clip(*_EXCESS_RANGE) if sigma > 2 else channel, sigma)
 
 
 def _minus_mirror(name: str, features: RoughFeatures) -> Array:
@@ -141,7 +174,7 @@ def _minus_mirror(name: str, features: RoughFeatures) -> Array:
 
 
 def _in_spreads(modality: Modality, features: RoughFeatures) -> Array:
-    return features[f"{modality} 2 mm"] / features.scan.spread[modality]
+    return features[f"{modality} 2 mm"] / features.channels.spread(modality)
 
 
 def _over_peak(name: str, quantile: float, least: float, features: RoughFeatures) -> Array:
@@ -149,7 +182,7 @@ def _over_peak(name: str, quantile: float, least: float, features: RoughFeatures
 
 
 def _distance_to_midline(features: RoughFeatures) -> Array:
-    """Measure millimeters, up to 20: half the distance to the mirror image, in 2 mm voxels."""
+    """Measure millimeters: half the distance to the mirror image, in 2 mm voxels."""
     opposite = np.unravel_index(features.around.mirror, features.brain.shape)
     distance = np.linalg.norm(np.subtract(np.nonzero(features.brain), opposite), axis=0)
-    return scatter(distance.clip(max=20), features.brain)
+    return scatter(distance.clip(max=_MIDLINE_REACH_MM), features.brain)

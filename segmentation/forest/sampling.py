@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array
 from gliomap.core.geometry.voxels import values_present
 from gliomap.core.label_map import LabelMap
@@ -29,7 +28,8 @@ class CaseSampler:
         self._present = [Tissue(value) for value in values_present(self._tissues) if value]
         ignored = reference.ignored
         self._ignored = None if ignored is None else grid.window(ignored, grid.full_box)
-        regions = reference.regions if Modality.T1C in rough_features.sequences else {Region.WHOLE}
+        # A T1c that is missing, partial or without contrast agent teaches nothing of the core.
+        regions = reference.regions if rough_features.asc_output.core else {Region.WHOLE}
         self._trainable = trainable_tissues(self._present, regions)
 
     def rough_samples(self, table: Array, voxels: int, rng: np.random.Generator) -> CaseSamples:

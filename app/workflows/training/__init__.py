@@ -14,6 +14,7 @@ from gliomap.app.workflows.training.patients import compile_pattern, number_pati
 from gliomap.app.workflows.training.training_cases import (
     Skipped,
     TrainingCases,
+    check_sequences,
     commonest_sequences,
 )
 from gliomap.app.workflows.training.training_passes import FINAL, Folds, TrainingPasses
@@ -71,7 +72,8 @@ def train(
     output
         The model file to write.
     sequences
-        Those that the model uses and needs; by default the set that most cases have.
+        Those that the model uses; by default the set that most cases have. They must show edema:
+        FLAIR, or T2 with T1 or T1c.
     folds
         Folds of the cross-validation by patient, from 2 to 10, or 0 for none.
     seed
@@ -107,7 +109,8 @@ def train(
     OverwriteNeeded
         If the output would replace such a file.
     InputError
-        If an option is out of range, the output cannot be written, or no case is left.
+        If an option is out of range, the sequences show no edema, the output cannot be written, or
+        no case is left.
 
     References
     ----------
@@ -157,6 +160,7 @@ def train(
 
     inspected = cases.visit("Reading the cases", inspect, progress.part(0, 0.03), prepared=False)
     sequences = sequences or commonest_sequences([one.sequences for one in inspected.values()])
+    check_sequences(sequences)
     for index, one in inspected.items():
         if missing := " or ".join(m for m in Modality if m in sequences and m not in one.sequences):
             remedy = "Add it, or train on fewer sequences."
@@ -198,6 +202,8 @@ def _check_options(
 ) -> None:
     if not set(sequences) <= set(Modality):
         raise InputError(f"sequences cannot be {sequences!r}. List some of {', '.join(Modality)}.")
+    if sequences:
+        check_sequences(sequences)
     if folds and not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"folds cannot be {folds}. Give 2 to {MAX_FOLDS}, or 0 for none.")
     if seed < 0:

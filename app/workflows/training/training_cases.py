@@ -13,6 +13,7 @@ from gliomap.app.workflows.reference_schemes import ReferenceScheme
 from gliomap.core import Case, CaseEntry, InputError, LabelMap, Modality, Progress
 from gliomap.core.errors import Cancelled
 from gliomap.segmentation import prepare_case
+from gliomap.segmentation.forest.model_channels import shows_edema
 from gliomap.segmentation.parallel import WORKERS
 
 logger = logging.getLogger(__name__)
@@ -137,6 +138,19 @@ class TrainingCases:
 
 
 def commonest_sequences(found: Collection[frozenset[Modality]]) -> frozenset[Modality]:
-    """Pick the set of sequences that most cases have exactly; of equals, the larger set."""
+    """Pick the set of sequences that most cases have exactly; of equals, the larger set.
+
+    A set that shows no edema comes last, since it trains no model.
+    """
     counts = Counter(found)
-    return max(counts, key=lambda sequences: (counts[sequences], len(sequences)))
+    return max(counts, key=lambda one: (shows_edema(one), counts[one], len(one)))
+
+
+def check_sequences(sequences: Collection[Modality]) -> None:
+    """Raise `InputError` unless a model can be trained on these sequences."""
+    if not shows_edema(sequences):
+        raise InputError(
+            f"A model cannot be trained on {' and '.join(m for m in Modality if m in sequences)} "
+            "alone. It needs FLAIR, or T2 with T1 or T1c, to show edema. The method asc segments "
+            "T1c alone without training."
+        )

@@ -25,3 +25,15 @@ def test_ignored_voxels_are_never_drawn():
 
     assert most_tumor_drawn(unlabeled) > 0.9
     assert most_tumor_drawn(replace(unlabeled, ignored=tumor)) == 0
+
+
+def test_a_t1c_that_says_nothing_teaches_no_core():
+    case, progress = synthetic_case(spacing=4.0), Progress()
+    features = RoughFeatures.of(prepare_scan(case.scan, progress), tuple(Modality), progress)
+    silent = RoughFeatures(replace(features.asc_output, core=None), tuple(Modality))
+
+    def taught(features):
+        table, rng = features.table(["FLAIR"]), np.random.default_rng(0)
+        return set(CaseSampler(features, case.reference).rough_samples(table, 10, rng))
+
+    assert taught(features) - taught(silent) == {Tissue.EDEMA, Tissue.ENHANCING}
