@@ -68,7 +68,9 @@ def _by_asc(scan: Scan, progress: Progress) -> Segmentation:
     tissues = result.labels.tissues
     found = [Tissue(value) for value in values_present(tissues) if value]
     kinds = [tissue for tissue in found if tissue is not Tissue.CAVITY] or [Tissue.EDEMA]
-    maps = {tissue: result.confidence * (tissues == tissue.value) for tissue in kinds}
+    maps: dict[Tissue, Array] = {
+        tissue: result.confidence * (tissues == tissue.value) for tissue in kinds
+    }
     return replace(result, notes=(BY_ASC, *result.notes), probabilities=maps)
 
 

@@ -16,6 +16,7 @@ from gliomap.segmentation.forest.inference import BY_ASC, apply_model
 from gliomap.segmentation.forest.model_file import load_model
 from gliomap.segmentation.forest.region_of_interest import RegionOfInterest
 from gliomap.segmentation.forest.rough_features import RoughFeatures
+from gliomap.segmentation.forest.trees import LEAF, Forest
 from gliomap.segmentation.tumor.check_reasons import (
     AFTER_SURGERY,
     BEYOND_T1C,
@@ -253,6 +254,19 @@ def test_a_cavity_stays_out_of_the_tumor_unless_there_was_no_surgery(model_file,
     )
     for percent in (result.confidence, *result.probabilities.values()):
         assert not percent[cavity].any()
+
+
+def test_a_model_that_learned_cavities_draws_them_itself(model_file):
+    model, scan = load_model(model_file), synthetic_case(spacing=3.0, variants="resection").scan
+    never = Forest(1, np.array([LEAF], np.int16), np.zeros(1, np.float32))
+    forests = {Tissue.BACKGROUND: None, Tissue.CAVITY: never} | model.fine.forests
+    model = replace(model, fine=replace(model.fine, forests=forests))
+    features = RoughFeatures.of(scan, model.sequences, Progress())
+    result = apply_model(model, features, scan, Progress())
+    assert features.asc_cavity.any()
+    assert Tissue.CAVITY not in result.labels.tissues
+    assert "from after surgery" in result.notes[0]
+    assert not any("cavity" in note for note in result.notes)
 
 
 def test_progress_only_rises_and_can_be_cancelled(case, model_file):
