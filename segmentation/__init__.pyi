@@ -1,11 +1,11 @@
 from .follow_up.exam_alignment import Alignment as Alignment
 from .follow_up.exam_alignment import align_exam as align_exam
+from .preparation.case_changes import with_brain as with_brain
+from .preparation.case_changes import with_motion as with_motion
 from .preparation.exam import prepare_case as prepare_case
-from .preparation.exam import restore_preparation as restore_preparation
-from .preparation.exam import with_brain as with_brain
-from .preparation.exam import with_motion as with_motion
 from .preparation.preparation_checks import check_images as check_images
 from .preparation.registration.motion import nudged as nudged
 from .preparation.role_proposals import propose_roles as propose_roles
-from .preparation.stored_alignment import restore_alignment as restore_alignment
+from .preparation.stored_preparation import restore_alignment as restore_alignment
+from .preparation.stored_preparation import restore_preparation as restore_preparation
 from .run_method import segment as segment

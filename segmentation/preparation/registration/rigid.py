@@ -17,7 +17,7 @@ _MM_PER_RADIAN = 60.0  # how far a turn carries a typical point of the brain
 _MOST_STEPS = 60  # on each level of the pyramid; only a search that is lost needs them
 _STRIDES = (3, 2, 1)  # voxels of 2 mm between those of each level
 # On the finest level. On others, samples are fewer by the stride, steps longer by its square.
-_SAMPLES = 15000  # twice as many would gain 0.01 mm
+_SAMPLES = 15000  # twice as many register no better
 _FIRST_STEP_MM, _LAST_STEP_MM = 0.5, 0.04  # the last is well below the error of registration
 
 

@@ -16,7 +16,7 @@ from gliomap.core import (
 from gliomap.core.label_record import Authorship
 from gliomap.sample_data import synthetic_case
 from gliomap.segmentation import prepare_case, segment
-from gliomap.segmentation.preparation.stored_alignment import restore_alignment
+from gliomap.segmentation.preparation.stored_preparation import restore_alignment
 
 
 @pytest.fixture(scope="module")
