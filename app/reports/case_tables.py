@@ -8,7 +8,7 @@ from gliomap.core import Measurements, Region, Tissue
 from gliomap.core.label_record import Authorship
 from gliomap.core.metrics.diameters import Diameters, Line, least_measurable_mm
 from gliomap.core.metrics.measurements import Lesion
-from gliomap.core.schemes import tissue_title
+from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import TISSUE_COLORS, Color
 
 UNITS = "Volumes in mL, diameters in mm, products in mm². Sides are the patient's."

@@ -15,7 +15,7 @@ from gliomap.core import Case, InputError, LabelMap, Modality, Region
 from gliomap.core.geometry.volume import Array
 from gliomap.core.io.files.outputs import Output, write_output
 from gliomap.core.io.files.seals import OutputKind
-from gliomap.core.schemes import tissue_title
+from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import TISSUE_COLORS, Color
 
 # Each row's sequence, and the opacity of its overlay.

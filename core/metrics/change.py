@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gliomap.core.metrics.measurements import REGION_NEEDED_FOR, Measurements
-from gliomap.core.schemes import merged_name
+from gliomap.core.schemes.scheme import merged_name
 from gliomap.core.tissues import Region, Tissue
 
 _REGION_ROWS = {

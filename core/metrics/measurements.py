@@ -17,7 +17,7 @@ from gliomap.core.metrics.diameters import Diameters
 from gliomap.core.metrics.grouped_arrays import as_tuples
 from gliomap.core.metrics.lesion_separation import separate_lesions
 from gliomap.core.metrics.midline import Midline, find_midline
-from gliomap.core.schemes import Merged, merged_name
+from gliomap.core.schemes.scheme import Merged, merged_name
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 
 Side = Literal["left", "right", "both"]

@@ -5,29 +5,12 @@ from dataclasses import replace
 from functools import cache
 
 from gliomap.core.errors import InputError
-from gliomap.core.schemes.edition_table import DEFAULT_SCHEME, EDITIONS
-from gliomap.core.schemes.scheme import (
-    TISSUE_NAMES,
-    Merged,
-    Scheme,
-    merged_name,
-    stated_scheme,
-    tissue_title,
-)
+from gliomap.core.schemes.edition_table import EDITIONS
+from gliomap.core.schemes.scheme import Scheme, stated_scheme
 from gliomap.core.schemes.scheme_parsing import EXAMPLE, parse_scheme
 from gliomap.core.schemes.tissue_words import TissueMeaning
 
-__all__ = [
-    "DEFAULT_SCHEME",
-    "SCHEMES",
-    "SCHEME_NAMES",
-    "TISSUE_NAMES",
-    "Merged",
-    "Scheme",
-    "find_scheme",
-    "merged_name",
-    "tissue_title",
-]
+__all__ = ["SCHEMES", "SCHEME_NAMES", "Scheme", "find_scheme"]
 
 
 @cache

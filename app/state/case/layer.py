@@ -13,7 +13,7 @@ from gliomap.core.geometry.boxes import absolute_box, bounding_box, box_union
 from gliomap.core.geometry.volume import Array, Box
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
-from gliomap.core.schemes import tissue_title
+from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 from gliomap.segmentation.editing.selection import Edit
 from gliomap.segmentation.parameters import Value

@@ -10,7 +10,8 @@ from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.io.labels.record_text import encode_record
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
-from gliomap.core.schemes import Merged, find_scheme
+from gliomap.core.schemes import find_scheme
+from gliomap.core.schemes.scheme import Merged
 from gliomap.core.tissues import Tissue
 
 _RELEASE_WITHOUT_RECORDS = "0.2.0"

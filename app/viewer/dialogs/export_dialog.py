@@ -9,7 +9,7 @@ from gliomap.app.viewer.dialogs.numbering_dialog import NumberingField
 from gliomap.app.viewer.widgets.controls import ChoiceBox
 from gliomap.app.workflows.export import EXPORTS, Export
 from gliomap.core import SCHEMES, Case, Modality
-from gliomap.core.schemes import DEFAULT_SCHEME
+from gliomap.core.schemes.edition_table import DEFAULT_SCHEME
 
 
 def ask_export(

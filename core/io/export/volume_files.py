@@ -35,7 +35,8 @@ from gliomap.core.io.formats.suffixes import SLICER_SUFFIX
 from gliomap.core.io.formats.volume_formats import write_volume
 from gliomap.core.io.labels.record_text import encode_record
 from gliomap.core.label_map import LabelMap
-from gliomap.core.schemes import DEFAULT_SCHEME, Scheme, find_scheme
+from gliomap.core.schemes import Scheme, find_scheme
+from gliomap.core.schemes.edition_table import DEFAULT_SCHEME
 from gliomap.core.tissues import Region
 
 logger = logging.getLogger(__name__)

@@ -17,7 +17,8 @@ from gliomap.core.io.labels.scheme_choice import (
     scheme_needed_error,
 )
 from gliomap.core.io.labels.segment_files import StoredLabels, open_labels
-from gliomap.core.schemes import DEFAULT_SCHEME, find_scheme
+from gliomap.core.schemes import find_scheme
+from gliomap.core.schemes.edition_table import DEFAULT_SCHEME
 
 # Label 3 is rarest as a cyst, in a third of cases; that this many lack it has a chance of 1e-4.
 _ENOUGH_FILES = 24

@@ -11,7 +11,9 @@ from gliomap.core.io.formats.stamp import Stamp
 from gliomap.core.io.labels.pediatric_edition import pediatric_edition
 from gliomap.core.io.roles.file_names import role_of
 from gliomap.core.io.roles.name_reading import LabelRole
-from gliomap.core.schemes import DEFAULT_SCHEME, SCHEME_NAMES, SCHEMES, Merged, Scheme, find_scheme
+from gliomap.core.schemes import SCHEME_NAMES, SCHEMES, Scheme, find_scheme
+from gliomap.core.schemes.edition_table import DEFAULT_SCHEME
+from gliomap.core.schemes.scheme import Merged
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 
 MASK_VALUES = frozenset({1, 255})

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from gliomap.core import SCHEMES, InputError, Region, Tissue
-from gliomap.core.schemes import find_scheme, tissue_title
+from gliomap.core.schemes import find_scheme
+from gliomap.core.schemes.scheme import tissue_title
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ from gliomap.core.io.formats.segments import WHOLE_TUMOR, Segment
 from gliomap.core.io.formats.stamp import Stamp
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
-from gliomap.core.schemes import tissue_title
+from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import TISSUE_COLORS, Tissue
 from gliomap.core.version import VERSION
 
