@@ -25,6 +25,8 @@ class OutlineDoubt(StrEnum):
     CLUSTERS_DISAGREE = "the tumor clusters and the final outline disagree"
     TREES_DISAGREE = "the trees disagree about much of the outline"
     ASC_DISAGREES = "the trained model and asc draw different outlines"
+    MAY_BE_NO_TUMOR = "a lesion is small, thin or faint, and may be no tumor"
+    VAGUE_CORE = "the core is hard to tell from edema"
 
 
 class Authorship(StrEnum):
