@@ -279,6 +279,8 @@ class Assistant:
         if (outlined := outline_tumor(self._case_features, coarse_target)) is None:
             return None
         box, tissues = outlined
+        if Region.WHOLE not in labels.regions:
+            tissues[tissues == Tissue.EDEMA] = Tissue.BACKGROUND
         if Region.ENHANCING not in labels.regions:
             core = Tissue.CORE if Region.CORE in labels.regions else Tissue.EDEMA
             tissues[in_region(tissues, Region.CORE)] = core

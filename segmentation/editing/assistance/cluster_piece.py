@@ -8,7 +8,7 @@ from gliomap.segmentation.editing.assistance.islands import small_islands
 from gliomap.segmentation.imaging.masks import components_touching
 
 _ISLAND_VOXELS = 8  # holes and specks up to this size go with the piece
-_LEAST_ONE_SIDED_SPREADS = 1.5  # a piece that is less asymmetric counts as healthy
+_LEAST_ONE_SIDED_SPREADS = 0.8  # a less asymmetric piece counts as healthy; tumors have about 2
 _HEALTHY_REACH_MM = 10  # how far from the click a healthy piece is taken
 
 

@@ -1,6 +1,7 @@
 """Assisted corrections on the synthetic case, whose true labels are known."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from gliomap.segmentation.editing.assisted import Assistant
 from gliomap.segmentation.editing.brush import brush
 from gliomap.segmentation.editing.clusters import cluster_brain, cluster_map
 from gliomap.segmentation.editing.selection import Selection
+from gliomap.segmentation.tumor.contrast import core_search
 
 
 @pytest.fixture(scope="module")
@@ -259,6 +261,64 @@ def test_a_lesion_too_small_for_the_method_is_started_and_the_rest_stays(case, t
     edit = Assistant(scan, found.clustering).start_tumor(found.labels, voxel)
     changed = after(found.labels, edit).tissues != found.labels.tissues
     assert (changed & lesion).sum() > 0.6 * (changed | lesion).sum()
+
+
+def with_lesion(case, truth, diameter, tissue, sequences, contrast=1.0):
+    """Add a ball, far from the tumor, that has a share of a tissue's contrast in some sequences."""
+    voxel, images = healthy_voxel(case), dict(case.scan.images)
+    lesion = ball(truth, voxel, diameter)
+    for name in sequences:
+        image = images[name]
+        step = np.median(image[truth.tissues == tissue]) - np.median(image[lesion])
+        images[name] = image + contrast * step * lesion
+    return replace(case.scan, images=images), voxel, lesion
+
+
+def test_a_faint_lesion_is_started_without_the_large_tumor(case, truth):
+    scan, voxel, lesion = with_lesion(case, truth, 14, Tissue.EDEMA, Modality, contrast=0.5)
+    new = after(blank(truth), Assistant(scan).start_tumor(blank(truth), voxel))
+    assert dice(new, relabelled(blank(truth), lesion, Tissue.EDEMA)) > 0.7
+
+
+@pytest.mark.parametrize("kept", [list(Modality), [Modality.T1C]])
+def test_a_nodule_that_only_enhances_is_started(case, truth, kept, monkeypatch):
+    scan, voxel, lesion = with_lesion(case, truth, 9, Tissue.ENHANCING, [Modality.T1C])
+    assistant = Assistant(Scan({m: scan.images[m] for m in kept}, truth.geometry))
+    rejects_all = SimpleNamespace(log_odds=lambda described: described["volume"] - 1e3)
+    monkeypatch.setattr(core_search, "LESION_DECISION", rejects_all)
+    new = after(blank(truth), assistant.start_tumor(blank(truth), voxel))
+    assert dice(new, relabelled(blank(truth), lesion, Tissue.ENHANCING), Region.ENHANCING) > 0.7
+
+
+def test_every_tool_works_with_t1c_alone(case, truth):
+    scan = Scan({Modality.T1C: case.scan.images[Modality.T1C]}, truth.geometry)
+    found = segment(replace(case, scan=scan))
+    assistant = Assistant(scan, found.clustering)
+    core = relabelled(truth, truth.tissues == Tissue.EDEMA, Tissue.BACKGROUND)
+    core = replace(core, regions=frozenset({Region.CORE, Region.ENHANCING}))
+    empty, ring = blank(core), truth.tissues == Tissue.ENHANCING
+    for edit in (
+        assistant.start_tumor(empty, deepest(ring)),
+        assistant.start_tumor(empty, deepest(truth.tissues == Tissue.NECROSIS)),
+        assistant.stroke(empty, dab(truth, ring), Tissue.ENHANCING),
+    ):
+        assert dice(after(empty, edit), core) > 0.95 * dice(found.labels, core) > 0.6
+        assert Tissue.EDEMA not in edit.tissues
+    piece = after(empty, assistant.piece(empty, deepest(ring), Tissue.ENHANCING)).tissues > 0
+    assert piece.sum() > 10
+    assert ring[piece].mean() > 0.8
+    missing = ring & ball(truth, deepest(ring), 16)
+    labels = relabelled(core, missing, Tissue.BACKGROUND)
+    new = after(labels, assistant.stroke(labels, dab(labels, missing), Tissue.ENHANCING))
+    assert (new.tissues != core.tissues).sum() < 0.5 * missing.sum()
+    assert not assistant.start_tumor(empty, healthy_voxel(case)).tissues.any()
+
+
+def test_labels_without_the_whole_tumor_get_no_edema(assistant, truth):
+    empty = replace(blank(truth), regions=frozenset({Region.CORE, Region.ENHANCING}))
+    new = after(empty, assistant.start_tumor(empty, deepest(truth.tissues == Tissue.ENHANCING)))
+    assert dice(new, truth, Region.CORE) > 0.85
+    assert Tissue.EDEMA not in new.tissues
 
 
 def assert_corrects(scan, truth, clustering=None):
