@@ -1,11 +1,11 @@
 """The colors and names of tissues and regions, for every picture that gliomap draws."""
 
-from gliomap.core import schemes
+from gliomap.core.schemes import scheme
 from gliomap.core.tissues import Color, Region, Tissue
 
 TISSUE_NAMES: dict[Tissue, str] = {
     Tissue.BACKGROUND: "Unlabeled",
-    **{tissue: name.capitalize() for tissue, name in schemes.TISSUE_NAMES.items()},
+    **{tissue: name.capitalize() for tissue, name in scheme.TISSUE_NAMES.items()},
 }
 
 # Outlines are lighter than any fill, so that they show on top of one.
