@@ -57,8 +57,9 @@ class LabelMap:
         Their grid.
     regions
         The regions that these labels distinguish. A BRATS 2012 reference has no enhancing tumor,
-        and a segmentation made without T1c has only the whole tumor. By default they are all three,
-        but without the enhancing tumor if the highest value is 3, which raw BraTS files use for it.
+        a segmentation made without T1c has only the whole tumor, and one made without FLAIR and T2
+        has only the other two. By default they are all three, but without the enhancing tumor if
+        the highest value is 3, which raw BraTS files use for it.
     record
         How the labels came about. `current_record` also takes later edits into account.
     merged

@@ -63,6 +63,11 @@ def run(arguments: Namespace) -> int:
     scores = score(prediction.labels, reference)
     if any(labels.ignored is not None for labels in (prediction.labels, reference)):
         notes.append("Voxels that are labeled as ignored count for nothing.")
+    if not any(scores.values()):
+        notes.append(
+            "The two have no region in common. If the reference marks the enhancing tumor, "
+            "give --reference-labels 1=enhancing."
+        )
     prediction.print_notes(*notes)
     if arguments.json:
         by_region = {region: asdict(found) if found else None for region, found in scores.items()}

@@ -49,7 +49,7 @@ def volume_rows(measurements: Measurements) -> list[ReportRow]:
 
 def _tissue_heading(tissue: Tissue, measurements: Measurements) -> str:
     """Name a tissue, so that it differs from a region's row even where it fills that region."""
-    regions = [region for region, ml in measurements.regions_ml.items() if ml is not None]
+    regions = measurements.regions
     if Region.ENHANCING not in regions:
         if tissue is Tissue.EDEMA and Region.CORE not in regions:
             return "Tumor, not subdivided"

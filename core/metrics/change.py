@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gliomap.core.metrics.measurements import REGION_NEEDED_FOR, Measurements
+from gliomap.core.metrics.measurements import REGIONS_NEEDED_FOR, Measurements
 from gliomap.core.schemes.scheme import merged_name
 from gliomap.core.tissues import Region, Tissue
 
@@ -46,7 +46,7 @@ def changes(earlier: Measurements, current: Measurements) -> list[Change]:
 
 def _shared_groups(*exams: Measurements) -> list[set[Tissue]]:
     """List the smallest groups of tissues that every exam tells apart, and that one of them has."""
-    groups = [{tissue} for tissue in REGION_NEEDED_FOR]
+    groups = [{tissue} for tissue in REGIONS_NEEDED_FOR]
     for merged in (set(group) for exam in exams for group in exam.merged.values()):
         joined = merged.union(*(group for group in groups if group & merged))
         groups = [joined if group & merged else group for group in groups]
@@ -56,9 +56,11 @@ def _shared_groups(*exams: Measurements) -> list[set[Tissue]]:
 def _quantities(exam: Measurements, groups: list[set[Tissue]]) -> dict[str, float | None]:
     quantities = {name: exam.regions_ml[region] for region, name in _REGION_ROWS.items()}
     for group in groups:
+        needed = set(REGIONS_NEEDED_FOR[min(group)] if len(group) == 1 else [Region.ENHANCING])
         # With edema, a group is all that does not enhance, whether or not the core is known.
-        needed = REGION_NEEDED_FOR[min(group)] if len(group) == 1 else Region.ENHANCING
-        volume = None if exam.regions_ml[needed] is None else exam.group_ml(group)
+        if Tissue.EDEMA in group:
+            needed.add(Region.WHOLE)
+        volume = exam.group_ml(group) if needed <= exam.regions else None
         quantities[f"{merged_name(group).capitalize()} (mL)"] = volume
     found = (lesion.diameters for lesion in exam.lesions if lesion.diameters)
     largest = max(found, key=lambda diameters: diameters.rank, default=None)

@@ -26,12 +26,12 @@ Side = Literal["left", "right", "both"]
 # pushes a little of a one-sided lesion over the midline.
 _MIN_SIDE_FRACTION = 0.1
 # The tissues that are reported beside the regions. A tissue's volume is known only if the labels
-# distinguish the region given here.
-REGION_NEEDED_FOR = {
-    Tissue.EDEMA: Region.CORE,
-    Tissue.NECROSIS: Region.ENHANCING,
-    Tissue.NON_ENHANCING: Region.ENHANCING,
-    Tissue.CAVITY: Region.WHOLE,
+# distinguish the regions given here.
+REGIONS_NEEDED_FOR: dict[Tissue, tuple[Region, ...]] = {
+    Tissue.EDEMA: (Region.WHOLE, Region.CORE),
+    Tissue.NECROSIS: (Region.ENHANCING,),
+    Tissue.NON_ENHANCING: (Region.WHOLE, Region.ENHANCING),
+    Tissue.CAVITY: (),
 }
 
 
@@ -46,7 +46,7 @@ class Lesion:
     box
         Its bounding box.
     volume_ml
-        Its whole volume.
+        The volume of all its tissues: that of its core, if the labels do not tell the whole tumor.
     tissues_ml
         The volume of each tissue that it has.
     side
@@ -101,6 +101,11 @@ class Measurements:
     record: LabelRecord = field(default_factory=LabelRecord)
     merged: Merged = field(default_factory=dict)
 
+    @property
+    def regions(self) -> frozenset[Region]:
+        """The regions that the labels distinguish."""
+        return frozenset(region for region, ml in self.regions_ml.items() if ml is not None)
+
     def volume_ml(self, part: Region | Tissue, lesion: Lesion | None = None) -> float | None:
         """Return the volume of a region or tissue.
 
@@ -117,10 +122,11 @@ class Measurements:
             Milliliters, or None if the labels do not distinguish the part.
         """
         if isinstance(part, Region):
-            region, members = part, REGION_TISSUES[part]
+            is_known, members = part in self.regions, REGION_TISSUES[part]
         else:
-            region, members = REGION_NEEDED_FOR.get(part, Region.WHOLE), (part,)
-        if self.regions_ml[region] is None or (isinstance(part, Tissue) and self._is_merged(part)):
+            needed, members = REGIONS_NEEDED_FOR.get(part, ()), (part,)
+            is_known = self.regions.issuperset(needed) and not self._is_merged(part)
+        if not is_known:
             return None
         return sum((lesion or self).tissues_ml.get(tissue, 0.0) for tissue in members)
 

@@ -209,7 +209,7 @@ def stated_scheme(meanings: Mapping[int, tuple[TissueMeaning, ...]]) -> Scheme:
             if all(len({t in REGION_TISSUES[region] for t in ts}) == 1 for ts in covered.values())
         }
     if set(covered.values()) == {(Tissue.ENHANCING,)}:
-        regions.remove(Region.CORE)
+        regions = {Region.ENHANCING}
     merged: dict[Tissue, tuple[Tissue, ...]] = {}
     for tissues in covered.values():
         kinds = tuple(tissue for tissue in tissues if tissue is not Tissue.CORE)

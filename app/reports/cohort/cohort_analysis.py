@@ -170,19 +170,20 @@ class CohortAnalysis:
     def to_review(self, run: str) -> list[tuple[Outcome, float | None]]:
         """List the cases with no reference: flagged ones first, then by least agreement or volume.
 
-        Each comes with its lowest whole-tumor Dice against another run.
+        Each comes with its lowest Dice against another run, in its `outer_region`.
         """
         lowest: dict[str, float] = {}
         for later, baseline in (pair for pair in self.pairs if run in pair):
             for outcome in self.runs[later]:
-                if (dice := outcome.agreement.get(baseline, {}).get(Region.WHOLE)) is not None:
+                dice = outcome.agreement.get(baseline, {}).get(outcome.outer_region)
+                if dice is not None:
                     lowest[outcome.case] = min(dice, lowest.get(outcome.case, 1.0))
         unscored = [o for o in self.runs[run] if not o.error and not any(o.scores.values())]
         unscored.sort(
             key=lambda o: (
                 not o.check_reasons,
                 lowest.get(o.case, 1.0),
-                o.volumes_ml.get(Region.WHOLE) or 0,
+                o.volumes_ml.get(o.outer_region) or 0,
             )
         )
         return [(outcome, lowest.get(outcome.case)) for outcome in unscored]

@@ -105,6 +105,11 @@ class Outcome:
     other_exams: Sequence[str] = field(default=(), repr=False, compare=False)
 
     @property
+    def outer_region(self) -> Region:
+        """The largest region that was measured: the whole tumor or, from T1c alone, the core."""
+        return next((r for r in Region if self.volumes_ml.get(r) is not None), Region.WHOLE)
+
+    @property
     def settings_key(self) -> str:
         """A text that differs between two runs of one name with other settings."""
         return f"{self.method} {sorted(self.parameters.items())} {self.source}"

@@ -150,9 +150,12 @@ class Layer:
 
     @property
     def regions(self) -> frozenset[Region]:
-        """The regions that its labels distinguish, including those of tissues painted since."""
-        painted = self.history.painted
-        return self.labels.regions.union(r for r in Region if painted & set(REGION_TISSUES[r]))
+        """The regions that its labels distinguish, including those of tissues painted since.
+
+        Only edema adds the whole tumor: a core says nothing of what lies around it.
+        """
+        painted, telling = self.history.painted, {**REGION_TISSUES, Region.WHOLE: (Tissue.EDEMA,)}
+        return self.labels.regions.union(r for r in Region if painted & set(telling[r]))
 
     def title_of(self, tissue: Tissue) -> str:
         """Name a tissue, claiming no more than its labels tell."""

@@ -111,6 +111,11 @@ class OpenCase:
         return measure_in_scan(labels, self.case.scan, midline) if midline else measure(labels)
 
     @property
+    def shows_edema(self) -> bool:
+        """Whether it has a sequence in which the whole tumor can be seen."""
+        return bool(self.case.scan.images.keys() & {Modality.FLAIR, Modality.T2})
+
+    @property
     def geometry(self) -> Geometry:
         """The grid that all its images and layers lie on."""
         return self.case.scan.geometry

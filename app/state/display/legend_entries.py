@@ -64,9 +64,11 @@ def _fills(state: ViewerState) -> list[LegendEntry]:
         return []
     compared = state.segmentations.compared
     beside = compared if state.layout.mode is Layout.SIDE_BY_SIDE else None
-    found = (one.analysis for one in (layer, compared) if one)
+    found = (one.analysis for one in (layer, beside) if one)
     present = {tissue for one in found if one for tissue in one.measurements.tissues_ml}
     usual = _USUAL_TISSUES if Region.ENHANCING in layer.regions else {Tissue.EDEMA}
+    if Region.WHOLE not in layer.regions:
+        usual = usual - {Tissue.EDEMA}
     return [
         LegendEntry(_title(tissue, layer, beside), color, tissue=tissue)
         for tissue, color in TISSUE_COLORS.items()

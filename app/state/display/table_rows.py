@@ -75,7 +75,7 @@ def tissue_table(layer: Layer | None) -> Rows:
         return []
     rows = [[layer.title_of(t), _milliliters(ml)] for t, ml in measured.tissues_ml.items()]
     sums = [[REGION_NAMES[r], _volume(layer, r)] for r in (Region.CORE, Region.WHOLE)]
-    return [["", "mL"], *(rows if Region.CORE in layer.regions else ()), *sums]
+    return [["", "mL"], *(rows if layer.regions != {Region.WHOLE} else ()), *sums]
 
 
 def lesion_table(layer: Layer | None) -> Rows:
@@ -90,7 +90,9 @@ def lesion_table(layer: Layer | None) -> Rows:
         ]
         for number, one in enumerate(measured.lesions[:MAX_LESION_ROWS] if measured else (), 1)
     ]
-    return [["", "Side", "mL", "RANO (mm)"], *rows] if rows else []
+    is_core = measured is not None and measured.regions == {Region.CORE, Region.ENHANCING}
+    unit = "Core mL" if is_core else "mL"
+    return [["", "Side", unit, "RANO (mm)"], *rows] if rows else []
 
 
 def change_table(state: ViewerState) -> Rows:

@@ -22,7 +22,7 @@ from gliomap.core.geometry.voxels import lookup_table
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
 from gliomap.core.progress import Progress
-from gliomap.core.tissues import Tissue
+from gliomap.core.tissues import Region, Tissue
 from gliomap.segmentation.editing.fill import connected, lesion_at
 from gliomap.segmentation.editing.interpolation import interpolate
 from gliomap.segmentation.editing.selection import Edit, Selection, paint
@@ -250,7 +250,10 @@ class Editor:
         if layer is None:
             grid = state.current.opened.geometry
             tissues = np.zeros(grid.shape, np.uint8, order="F")
-            blank = LabelMap(tissues, grid, record=LabelRecord(Authorship.MANUAL))
+            regions = frozenset(Region)
+            if not state.current.opened.shows_edema:
+                regions -= {Region.WHOLE}  # until edema is painted, which these images hardly show
+            blank = LabelMap(tissues, grid, regions, LabelRecord(Authorship.MANUAL))
             layer = Layer("Drawn", LayerKind.EDIT, blank, EMPTY_BOX, DRAWN_BY_HAND)
             state.segmentations.add(layer)
         elif layer.kind is not LayerKind.EDIT:

@@ -18,6 +18,7 @@ from gliomap.app.state.models.overlay_model import OverlayModel
 from gliomap.app.state.models.segmentations_model import SegmentationsModel
 from gliomap.app.state.models.tools_model import ToolsModel
 from gliomap.app.state.models.worklist_model import WorklistModel
+from gliomap.core.tissues import Region, Tissue
 
 
 class ViewerState:
@@ -77,6 +78,9 @@ class ViewerState:
             if opened:
                 self.camera.reset()
                 self.camera.cursor = opened.geometry.nearest_voxel(self.camera.center)
+            if opened and not opened.shows_edema:
+                # A first dab of edema would make the core count as the whole tumor.
+                self.tools.tissue, self.overlay.region = Tissue.ENHANCING, Region.ENHANCING
             if restore:
                 restore()
         self.current.switched.emit()

@@ -15,13 +15,13 @@ from gliomap.core.io.files.seals import OutputKind
 from gliomap.core.io.files.spreadsheet import Cell, write_csv
 from gliomap.core.io.labels.exam_marks import exam_difference, refusal_of_exam
 from gliomap.core.metrics.diameters import Diameters, Line
-from gliomap.core.metrics.measurements import REGION_NEEDED_FOR, Lesion, Measurements
+from gliomap.core.metrics.measurements import REGIONS_NEEDED_FOR, Lesion, Measurements
 from gliomap.core.tissues import Region, Tissue
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_PARTS: tuple[Region | Tissue, ...] = (*Region, *REGION_NEEDED_FOR)
+_PARTS: tuple[Region | Tissue, ...] = (*Region, *REGIONS_NEEDED_FOR)
 _MAKING = ("method", "version", "authorship")
 _COLUMNS = (
     *("case", "item", "number", "side"),

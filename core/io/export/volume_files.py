@@ -117,6 +117,11 @@ def save_labels(
     content = OutputKind.REFERENCE if as_reference else OutputKind.LABELS
     output = labels_output(labels, case, content, overwrite=overwrite)
     is_dicom = full_suffix(path) == DICOM_SUFFIX
+    if not is_dicom and not labels.regions & chosen.regions:
+        raise InputError(
+            f"Cannot write {path}: {chosen.name} has none of the regions that these labels "
+            f"distinguish. Choose another scheme, such as {DEFAULT_SCHEME}."
+        )
     if is_dicom and (on := on or dicom_sequences(case)[0]) not in dicom_sequences(case):
         raise InputError(
             f"Cannot write {path}: {on} was not read from DICOM. "

@@ -92,6 +92,8 @@ def scheme_segments(
         tissue = tissues[0]
         name = scheme.label_name(value).replace(" or ", " and ")
         name = name[0].upper() + name[1:]
+        if tissues == (Tissue.EDEMA,) and Region.WHOLE not in regions and tissue not in present:
+            continue
         if tissue is Tissue.EDEMA and Region.CORE not in regions:
             name = name if Region.ENHANCING in regions else WHOLE_TUMOR
         elif tissue in REGION_TISSUES[Region.CORE] and Region.ENHANCING not in regions:

@@ -153,31 +153,32 @@ def masks_in(folder: Path) -> dict[Region, Path]:
 
 
 def _open_masks(path: Path, files: dict[Region, Path]) -> StoredLabels:
-    if Region.WHOLE not in files:
+    # T1c alone shows the core and the enhancing tumor; either by itself has lost the others.
+    if Region.WHOLE not in files and len(files) == 1:
         raise InputError(
-            f"{path} holds only the {' and '.join(files)} region. "
+            f"{path} holds only the {min(files)} region. "
             "Keep the masks in one folder, named whole, core and enhancing."
         )
-    if is_file(files[Region.WHOLE].parent / INCOMPLETE):
+    if is_file(min(files.values()).parent / INCOMPLETE):
         raise InputError(
             f"The export of {path} was interrupted, so its masks may not belong together. "
             f"Export them again, or remove {INCOMPLETE} to read them as they are."
         )
     volumes = [open_volume(file) for file in files.values()]
-    whole = volumes[0]
+    outer = volumes[0]
     for volume in volumes:
         volume.require_one_layer()
-        if not share_lattice(volume.geometry, whole.geometry):
+        if not share_lattice(volume.geometry, outer.geometry):
             raise InputError(
-                f"{volume.path} and {whole.path.name} lie on different grids. "
+                f"{volume.path} and {outer.path.name} lie on different grids. "
                 "Give masks that were exported together."
             )
 
     def read() -> Array:
         """Merge the masks into one layer: each region lies within the one before it."""
-        numbers = np.zeros(whole.geometry.shape, np.uint8, order="F")
+        numbers = np.zeros(outer.geometry.shape, np.uint8, order="F")
         for number, volume in enumerate(volumes, 1):
-            voxels = align(volume.read(), volume.geometry, whole.geometry)
+            voxels = align(volume.read(), volume.geometry, outer.geometry)
             box = bounding_box(voxels)
             inside = voxels[box] != 0
             values = voxels[box][inside]
@@ -186,9 +187,9 @@ def _open_masks(path: Path, files: dict[Region, Path]) -> StoredLabels:
             numbers[box][inside] = number
         return numbers
 
-    stamp = read_stamp(whole.path)
+    stamp = read_stamp(outer.path)
     return StoredLabels(
-        replace(whole, path=path, read=read),
+        replace(outer, path=path, read=read),
         assign_tissues(
             [Segment(region, number, None) for number, region in enumerate(files, 1)],
             [None] * len(files),

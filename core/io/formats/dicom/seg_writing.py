@@ -41,7 +41,7 @@ from gliomap.core.io.formats.stamp import Stamp
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
 from gliomap.core.schemes.scheme import tissue_title
-from gliomap.core.tissues import TISSUE_COLORS, Tissue
+from gliomap.core.tissues import TISSUE_COLORS, Region, Tissue
 from gliomap.core.version import VERSION
 
 _PROGRAM = "gliomap"
@@ -174,11 +174,11 @@ def _slices(headers: Sequence[Dataset], grid: Geometry) -> list[_SourceFrame]:
 
 
 def _segments(present: Sequence[int], labels: LabelMap) -> list[Segment]:
-    if not present:
+    if not present and Region.WHOLE in labels.regions:
         return [Segment(WHOLE_TUMOR, 1, Tissue.EDEMA)]
     return [
         Segment(tissue_title(tissue, labels.regions, labels.merged)[:_MAX_TEXT], number, tissue)
-        for number, tissue in enumerate(map(Tissue, present), 1)
+        for number, tissue in enumerate(map(Tissue, present or [Tissue.ENHANCING]), 1)
     ]
 
 
