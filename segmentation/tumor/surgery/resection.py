@@ -16,8 +16,9 @@ logger = logging.getLogger(__name__)
 
 # The evidence that shows surgery by itself. Both lie above what unoperated exams reach, since a
 # false cavity takes tumor out of the outline.
-FLAP_EVIDENCE = 0.2  # as in `BoneFlap`
+FLAP_EVIDENCE = 0.2  # a weighted log ratio, as in `BoneFlap`
 POCKET_EVIDENCE = 0.3  # the product of a `FluidPocket`'s ratings
+_INTACT_SKULL = 0.5  # of `FLAP_EVIDENCE`; under a skull with less, a pocket is likelier a cyst
 _ONE_SEQUENCE = 0.7  # the weight of a pocket that no second sequence tells from watery tumor
 # Once surgery is known, a pocket need only be this one-sided and sharp; it may have closed.
 _DISTINCT = 0.2
@@ -62,8 +63,8 @@ def find_resection(scan: Scan, normalized: NormalizedScan, mirror: Array) -> Res
     by_fluid = distinct * pocket.thick * pocket.open / POCKET_EVIDENCE if pocket else 0.0
     if len(normalized.channels) == 1:
         by_fluid *= _ONE_SEQUENCE
-    if flap:  # under a skull that is plainly intact, it is a cyst
-        by_fluid *= min(2 * by_skull, 1)
+    if flap:
+        by_fluid *= min(by_skull / _INTACT_SKULL, 1)
     logger.info("Evidence of surgery: %.2f in the skull, %.2f in the brain", by_skull, by_fluid)
     evidence = float(np.hypot(by_skull, by_fluid))
     if not scan.after_surgery and evidence < 1:
