@@ -19,7 +19,7 @@ from gliomap.sample_data.distance_fields import (
     tube,
     union,
 )
-from gliomap.sample_data.variants import FLOWING_BLOOD, Coat, Signal, Variant
+from gliomap.sample_data.variants import FLOWING_BLOOD, PaintedShape, Signal, Variant
 
 TUMOR_SIGNALS: dict[Tissue, Signal] = {
     Tissue.EDEMA: (0.74, 0.76, 2.1, 1.95),
@@ -75,7 +75,7 @@ class Glioma:
         anatomy: Anatomy,
         variants: Collection[Variant] = (),
         edema_mm: float = 14,
-    ) -> list[Coat]:
+    ) -> list[PaintedShape]:
         """Draw an enhancing ring around necrosis, in edema that follows the white matter."""
         mass = ellipsoid(COARSE_GRID, self.center, self.radii) + 1.5 * random_field(rng, 28)
         necrosis = mass - np.maximum(
@@ -97,28 +97,30 @@ class Glioma:
         signals = dict(TUMOR_SIGNALS)
         for variant in variants:
             signals |= _CHANGED_SIGNALS.get(variant, {})
-        return [Coat(depth, signals[tissue], tissue) for tissue, depth in depths.items()]
+        return [PaintedShape(depth, signals[tissue], tissue) for tissue, depth in depths.items()]
 
-    def low_grade(self, rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy) -> Coat:
+    def low_grade(
+        self, rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy
+    ) -> PaintedShape:
         """Draw a diffuse tumor that swells the cortex up to the skull."""
         a, b, c = (radius + 6 for radius in self.radii)
         mass = ellipsoid(COARSE_GRID, self.outward(13), (a, b, c)) + 1.5 * random_field(rng, 35)
         depth = intersection(grid.sample(mass), 3 * anatomy.brain, -3 * anatomy.ventricles)
-        return Coat(depth, _LOW_GRADE, Tissue.NON_ENHANCING, edge_mm=5)
+        return PaintedShape(depth, _LOW_GRADE, Tissue.NON_ENHANCING, edge_mm=5)
 
     def second_lesion(
         self, rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy
-    ) -> list[Coat]:
+    ) -> list[PaintedShape]:
         """Draw a small glioblastoma at the back of the other hemisphere."""
         small = Glioma((-30 * self.side, -64, 26), (9, 10, 9))
         return small.glioblastoma(rng, grid, anatomy, edema_mm=6)
 
-    def nodule(self, grid: VoxelGrid) -> Coat:
+    def nodule(self, grid: VoxelGrid) -> PaintedShape:
         """Draw an enhancing ball of 10 mm, without edema, at the front of the other hemisphere."""
         depth = 5 - distance(grid.points, (-22 * self.side, 32, 24))
-        return Coat(depth, TUMOR_SIGNALS[Tissue.ENHANCING], Tissue.ENHANCING)
+        return PaintedShape(depth, TUMOR_SIGNALS[Tissue.ENHANCING], Tissue.ENHANCING)
 
-    def vessels(self, grid: VoxelGrid) -> Coat:
+    def vessels(self, grid: VoxelGrid) -> PaintedShape:
         """Draw three veins of 3 to 4 mm that pass the core's front, back and outer side."""
         (x, y, z), (a, b, _), side = self.center, self.radii, self.side
         courses = [
@@ -129,4 +131,4 @@ class Glioma:
         veins = [
             tube(grid.points, list(zip(course, (2.0, 1.8, 1.5), strict=True))) for course in courses
         ]
-        return Coat(union(*veins), FLOWING_BLOOD)
+        return PaintedShape(union(*veins), FLOWING_BLOOD)

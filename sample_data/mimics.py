@@ -13,7 +13,7 @@ from gliomap.sample_data.distance_fields import (
     intersection,
     union,
 )
-from gliomap.sample_data.variants import Coat, Signal
+from gliomap.sample_data.variants import PaintedShape, Signal
 
 _BRIGHT_CORTEX: Signal = (0.72, 0.78, 1.55, 1.6)
 _GLIOSIS: Signal = (0.87, 0.89, 1.7, 1.75)
@@ -23,26 +23,28 @@ _COILS = ((-45, -115, 15), (95, -25, 30), (-35, 75, 50))
 _COIL_REACH_MM = 45.0
 
 
-def bright_cortex(grid: VoxelGrid, anatomy: Anatomy) -> Coat:
+def bright_cortex(grid: VoxelGrid, anatomy: Anatomy) -> PaintedShape:
     """Draw the cortex that is bright in the FLAIR of healthy people, on both sides."""
     cingulate = ellipsoid(_BOTH_SIDES, (0, 15, 28), (13, 40, 22))
     insula = ellipsoid(_BOTH_SIDES, (40, -3, 0), (9, 22, 15))
     hippocampus = ellipsoid(_BOTH_SIDES, (26, -15, -22), (14, 24, 14))
     cerebellum = ellipsoid(_BOTH_SIDES, (22, -68, -38), (28, 20, 16))
     places = grid.sample(union(cingulate, insula, hippocampus, cerebellum))
-    return Coat(intersection(places, anatomy.gray_matter, -anatomy.white_matter), _BRIGHT_CORTEX)
+    return PaintedShape(
+        intersection(places, anatomy.gray_matter, -anatomy.white_matter), _BRIGHT_CORTEX
+    )
 
 
-def ventricle_caps(grid: VoxelGrid, anatomy: Anatomy) -> Coat:
+def ventricle_caps(grid: VoxelGrid, anatomy: Anatomy) -> PaintedShape:
     """Draw caps on the frontal and occipital horns."""
     horns = union(
         12 - distance(_BOTH_SIDES, (17, 31, 7)), 14 - distance(_BOTH_SIDES, (27, -62, 10))
     )
     lining = intersection(anatomy.ventricles + 7, -anatomy.ventricles)
-    return Coat(intersection(grid.sample(horns), lining), _GLIOSIS)
+    return PaintedShape(intersection(grid.sample(horns), lining), _GLIOSIS)
 
 
-def white_matter_spots(rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy) -> Coat:
+def white_matter_spots(rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy) -> PaintedShape:
     """Draw six spots in the deep white matter of each side."""
     spots = [
         rng.uniform(1.5, 3)
@@ -50,7 +52,7 @@ def white_matter_spots(rng: np.random.Generator, grid: VoxelGrid, anatomy: Anato
         for side in (-1, 1)
         for y in np.linspace(-50, 20, 6) + rng.uniform(-3, 3, 6)
     ]
-    return Coat(intersection(union(*spots), anatomy.white_matter + 1), _GLIOSIS)
+    return PaintedShape(intersection(union(*spots), anatomy.white_matter + 1), _GLIOSIS)
 
 
 def coil_shading(points: Coordinates) -> Array:

@@ -15,7 +15,7 @@ from gliomap.sample_data.distance_fields import (
     union,
 )
 from gliomap.sample_data.glioma import TUMOR_SIGNALS, Glioma
-from gliomap.sample_data.variants import Coat, Signal
+from gliomap.sample_data.variants import PaintedShape, Signal
 
 _CLEAR_FLUID: Signal = (0.33, 0.36, 3.0, 0.36)
 # Protein shortens T1, so that FLAIR no longer suppresses the fluid.
@@ -27,7 +27,7 @@ _DURA_MM = 2.0
 
 def draw_resection(
     rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy, glioma: Glioma, *, bright: bool
-) -> list[Coat]:
+) -> list[PaintedShape]:
     """Draw the bed of a resected glioma, with fluid that is `bright` or dark in FLAIR."""
     a, b, c = (0.85 * radius for radius in glioma.radii)
     corridor = tube(COARSE_GRID, [(glioma.center, 12), (glioma.outward(50), 15)])
@@ -46,9 +46,9 @@ def draw_resection(
     clot = intersection(cavity, y - 0.55 * b - grid.points[1], anatomy.brain - 6)
     flap = 38 - distance(grid.points, glioma.outward(22))
     return [
-        Coat(edema, TUMOR_SIGNALS[Tissue.EDEMA], Tissue.EDEMA),
-        Coat(remnant, TUMOR_SIGNALS[Tissue.ENHANCING], Tissue.ENHANCING),
-        Coat(cavity, _PROTEIN_RICH_FLUID if bright else _CLEAR_FLUID, Tissue.CAVITY),
-        Coat(clot, _CLOT, Tissue.CAVITY),
-        Coat(intersection(flap, _DURA_MM - anatomy.brain), _DURA, Tissue.BACKGROUND),
+        PaintedShape(edema, TUMOR_SIGNALS[Tissue.EDEMA], Tissue.EDEMA),
+        PaintedShape(remnant, TUMOR_SIGNALS[Tissue.ENHANCING], Tissue.ENHANCING),
+        PaintedShape(cavity, _PROTEIN_RICH_FLUID if bright else _CLEAR_FLUID, Tissue.CAVITY),
+        PaintedShape(clot, _CLOT, Tissue.CAVITY),
+        PaintedShape(intersection(flap, _DURA_MM - anatomy.brain), _DURA, Tissue.BACKGROUND),
     ]

@@ -13,7 +13,7 @@ from gliomap.sample_data.anatomy import Anatomy, draw_anatomy
 from gliomap.sample_data.distance_fields import COARSE_GRID, VoxelGrid, random_field
 from gliomap.sample_data.glioma import Glioma
 from gliomap.sample_data.surgical_bed import draw_resection
-from gliomap.sample_data.variants import FLOWING_BLOOD, FLUID, Coat, Signal, Variant
+from gliomap.sample_data.variants import FLOWING_BLOOD, FLUID, PaintedShape, Signal, Variant
 
 _GRAY_MATTER: Signal = (0.72, 0.78, 1.45, 1.22)
 _WHITE_MATTER: Signal = (1.0, 1.0, 1.0, 1.0)
@@ -90,17 +90,17 @@ def synthetic_case(
     paint(anatomy.ventricles, _column(FLUID))
     paint(anatomy.sagittal_sinus, _column(FLOWING_BLOOD))
     tissues = np.zeros(brain.shape, np.uint8)
-    for coats, source in (
+    for shapes, source in (
         (_mimics(added_rng, grid, anatomy, chosen), added_rng),
         (lesion, rng),
         (_further_lesions(added_rng, grid, anatomy, glioma, chosen), added_rng),
     ):
-        for coat in coats:
+        for shape in shapes:
             pattern = grid.sample(random_field(source, 30) + 0.6 * random_field(source, 10))
             texture = 1 + _TUMOR_TEXTURE * pattern[brain]
-            paint(coat.depth, _column(coat.signal) * texture, coat.edge_mm)
-            if coat.tissue is not None:
-                tissues[coat.depth > 0] = coat.tissue
+            paint(shape.depth, _column(shape.signal) * texture, shape.edge_mm)
+            if shape.tissue is not None:
+                tissues[shape.depth > 0] = shape.tissue
     if Variant.COIL_SHADING in chosen:
         signals *= mimics.coil_shading(grid.points)[brain]
 
@@ -135,7 +135,7 @@ def _main_lesion(
     anatomy: Anatomy,
     glioma: Glioma,
     chosen: set[Variant],
-) -> list[Coat]:
+) -> list[PaintedShape]:
     if Variant.LOW_GRADE in chosen:
         return [glioma.low_grade(rng, grid, anatomy)]
     if chosen & _RESECTIONS:
@@ -145,15 +145,15 @@ def _main_lesion(
 
 def _mimics(
     rng: np.random.Generator, grid: VoxelGrid, anatomy: Anatomy, chosen: set[Variant]
-) -> list[Coat]:
-    coats = []
+) -> list[PaintedShape]:
+    shapes = []
     if Variant.BRIGHT_CORTEX in chosen:
-        coats.append(mimics.bright_cortex(grid, anatomy))
+        shapes.append(mimics.bright_cortex(grid, anatomy))
     if Variant.VENTRICLE_CAPS in chosen:
-        coats.append(mimics.ventricle_caps(grid, anatomy))
+        shapes.append(mimics.ventricle_caps(grid, anatomy))
     if Variant.WHITE_MATTER_SPOTS in chosen:
-        coats.append(mimics.white_matter_spots(rng, grid, anatomy))
-    return coats
+        shapes.append(mimics.white_matter_spots(rng, grid, anatomy))
+    return shapes
 
 
 def _further_lesions(
@@ -162,15 +162,15 @@ def _further_lesions(
     anatomy: Anatomy,
     glioma: Glioma,
     chosen: set[Variant],
-) -> list[Coat]:
-    coats = []
+) -> list[PaintedShape]:
+    shapes = []
     if Variant.SECOND_LESION in chosen:
-        coats += glioma.second_lesion(rng, grid, anatomy)
+        shapes += glioma.second_lesion(rng, grid, anatomy)
     if Variant.NODULE in chosen:
-        coats.append(glioma.nodule(grid))
+        shapes.append(glioma.nodule(grid))
     if Variant.VESSELS in chosen:
-        coats.append(glioma.vessels(grid))
-    return coats
+        shapes.append(glioma.vessels(grid))
+    return shapes
 
 
 def _column(signal: Signal) -> Array:

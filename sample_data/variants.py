@@ -1,4 +1,4 @@
-"""The variants that make the synthetic case hard, and the coats that they are painted in."""
+"""The variants that make the synthetic case hard, and the shapes that they are painted as."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -63,7 +63,7 @@ class Variant(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Coat:
+class PaintedShape:
     """A shape that is painted over what is there.
 
     Attributes
