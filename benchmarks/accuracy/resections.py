@@ -11,11 +11,10 @@ from simulated_surgery import resected
 from gliomap.core import Case, CaseEntry, Modality, Progress, Region, Tissue, load_case
 from gliomap.core.geometry.volume import Array
 from gliomap.segmentation import prepare_case
-from gliomap.segmentation.imaging.filters import blur
-from gliomap.segmentation.imaging.mirror import mirror_indices
-from gliomap.segmentation.imaging.working_grid import SPACING
+from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.exam import only_sequences
 from gliomap.segmentation.preparation.intensity.normalization import normalize_scan
+from gliomap.segmentation.tumor.features import Features
 from gliomap.segmentation.tumor.surgery.resection import find_resection
 
 _SEQUENCES = {
@@ -29,8 +28,10 @@ _REAL = {
     "lgg": "Lower-grade glioma",
     "tumor-free": "No tumor",
 }
+_SIMULATED_EVERY = 3  # of the BraTS cases; cutting a resection takes longer than finding it
 
 
+@single_threaded_blas()
 def _measure(case: Case) -> Array:
     """Return, for each set of sequences, the evidence and three figures once surgery is stated.
 
@@ -38,15 +39,14 @@ def _measure(case: Case) -> Array:
     reference's tumor that it takes. A set that the case lacks has NaN.
     """
     case = prepare_case(case)
-    rows = np.full((len(_SEQUENCES), 4), np.nan)
-    for row, sequences in zip(rows, _SEQUENCES.values(), strict=True):
-        if not case.scan.images.keys() & set(sequences):
+    present = [frozenset(case.scan.images.keys() & wanted) for wanted in _SEQUENCES.values()]
+    rows = {sequences: np.full(4, np.nan) for sequences in present}
+    for sequences, row in rows.items():
+        if not sequences:
             continue
         scan = only_sequences(case.scan, sequences)
         normalized = normalize_scan(scan, Progress())
-        channel = next(iter(normalized.channels.values()))
-        anatomy = normalized.interior + blur(channel.clip(-0.5, 0.5), 2.5, SPACING)
-        mirror = mirror_indices(anatomy, normalized.brain)
+        mirror = Features.of(normalized).neighborhoods.mirror
         found = find_resection(replace(scan, after_surgery=True), normalized, mirror)
         cavity = found.cavity > 0.5
         row[:2] = found.evidence, cavity.any()
@@ -55,7 +55,7 @@ def _measure(case: Case) -> Array:
             true, tumor = (normalized.grid.coarsen_volume(mask) > 0.5 for mask in masks)
             row[2] = 2 * (cavity & true).sum() / max(cavity.sum() + true.sum(), 1)
             row[3] = (cavity & tumor).sum() / max(tumor.sum(), 1)
-    return rows
+    return np.array([rows[sequences] for sequences in present])
 
 
 def _real(entry: CaseEntry) -> Array:
@@ -77,14 +77,14 @@ def _recognized(results: Array) -> list[str]:
 def resections(data: DataFolder) -> str:
     """Measure how often surgery is recognized, rightly and wrongly, and the cavity's Dice."""
     real = {name: np.array(data.cohort(name).map(_real)) for name in _REAL}
-    cut = np.array(data.cohort("brats").map(_simulated)).swapaxes(0, 1)
+    cut = np.array(data.cohort("brats", _SIMULATED_EVERY).map(_simulated)).swapaxes(0, 1)
     simulated = dict(zip(("Clear fluid", "Protein-rich fluid and a clot"), cut, strict=True))
     operated = real["postop"][:, 0]
     return markdown(
         "How many exams are taken to be from after surgery, by their images alone. The rule was "
         "developed on these exams, and all the real ones after surgery are of one collection, so "
         "expect less elsewhere. Only the first row and the simulated resections, which are cut "
-        "into the BraTS cases, are known to be operated on.",
+        f"into one BraTS case in {_SIMULATED_EVERY}, are known to be operated on.",
         table(
             ("Exams", *_SEQUENCES),
             [
