@@ -9,7 +9,8 @@ from gliomap.segmentation.tumor.classifier import expected_dice
 
 _LEAST_CUT = 0.2  # the lowest threshold on a region's share
 _CLEAR_SHARE = 0.65  # a voxel with a higher enhancing share clearly enhances
-_LEAST_CLEAR_ML = 0.05  # with less clear enhancement than this, none is labeled
+_LEAST_CLEAR_ML = 0.05  # with less clear enhancement than this, none is labeled, ...
+_LEAST_CLEAR_PART = 0.02  # ... nor with a smaller part of it: a vessel makes no large core enhance
 
 
 def label_shares(shares: Shares, voxel_ml: float) -> Array:
@@ -24,7 +25,7 @@ def label_shares(shares: Shares, voxel_ml: float) -> Array:
     enhancing &= core
     # Every core has a brightest part, and the best cut would always find some enhancement in it.
     clear = region_share(Region.ENHANCING, shares)[enhancing] > _CLEAR_SHARE
-    if np.count_nonzero(clear) * voxel_ml >= _LEAST_CLEAR_ML:
+    if np.count_nonzero(clear) >= max(_LEAST_CLEAR_ML / voxel_ml, _LEAST_CLEAR_PART * clear.size):
         tissues[enhancing] = Tissue.ENHANCING
     if Tissue.CAVITY in shares:
         tissues[shares[Tissue.CAVITY] > 0.5] = Tissue.CAVITY

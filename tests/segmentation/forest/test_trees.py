@@ -129,3 +129,11 @@ def test_tiny_or_doubtful_enhancement_joins_the_rest_of_the_core(voxels, share, 
     enhancing = share * (np.arange(2000) < voxels)
     shares = {Tissue.EDEMA: 0 * enhancing, Tissue.ENHANCING: enhancing}
     assert label_shares({**shares, Tissue.NECROSIS: 1 - enhancing}, 0.001)[0] == tissue
+
+
+@pytest.mark.parametrize(("clear_voxels", "labeled"), [(100, 0), (1000, 10_000)])
+def test_a_speck_does_not_make_a_large_faint_core_enhance(clear_voxels, labeled):
+    enhancing = np.full(10_000, 0.35, np.float32)
+    enhancing[:clear_voxels] = 0.9
+    tissues = label_shares({Tissue.ENHANCING: enhancing, Tissue.NECROSIS: 1 - enhancing}, 0.001)
+    assert np.count_nonzero(tissues == Tissue.ENHANCING) == labeled
