@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SEQUENCE",
         type=str.lower,
         choices=SEQUENCES,
-        help="those that the model uses and needs, of %(choices)s (default: what most cases have)",
+        help="those that the model uses, of %(choices)s (default: what most cases have)",
     )
     parser.add_argument(
         "--folds",

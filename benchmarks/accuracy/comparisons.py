@@ -115,6 +115,7 @@ def ablation(data: DataFolder) -> str:
     changes = np.stack(cohort.map(_score_without_each_step), axis=1) - default_dice(cohort)
     rows = [(stage, means(change, "+z.3f")) for stage, change in zip(Stage, changes, strict=True)]
     return markdown(
-        f"`asc` without one of its steps, on every third BraTS case ({len(cohort)}).",
+        f"`asc` without one of its steps, on every third BraTS case ({len(cohort)}). The "
+        "decisions are not fitted anew, so a loss is partly their miscalibration.",
         table(("Left out", "Change in Dice"), rows),
     )

@@ -38,6 +38,7 @@ _SMALL_TUMOR = 2000  # voxels added to each tumor's, so that a tiny one does not
 # Dice is highest where the outline takes in some voxels that are less likely tumor than not.
 _TUMOR_WEIGHT = 1.7
 _FALSE_ALARM_WEIGHT = 0.3  # of outlining a lesion where there is no tumor, against missing a tumor
+_TRUE_SHARE = 0.4  # of a piece; from here on, keeping it raises a usual Dice
 _NOTABLE_ML = 1.0
 
 
@@ -130,7 +131,7 @@ def _lesion_rows(exam: Exam, pieces: Pieces) -> Rows:
         cost = exam.weight * pieces.sizes / (pieces.sizes + exam.truth.sum())
     else:
         cost = _FALSE_ALARM_WEIGHT * (pieces.sizes * VOXEL_ML / _NOTABLE_ML).clip(max=1)
-    return Rows(pieces.properties, pieces.hits > 0.4 * pieces.sizes, cost)
+    return Rows(pieces.properties, pieces.hits > _TRUE_SHARE * pieces.sizes, cost)
 
 
 @single_threaded_blas()
@@ -191,11 +192,12 @@ def whole_tumor(data: DataFolder) -> str:
         "The whole set": lambda exam: exam.cohort,
     }
     scores = {"Nothing": fitted} | {name: _held_out(exams, by) for name, by in splits.items()}
-    headings = ("BraTS", "without T2", "Lower-grade", "FLAIR alone", "No tumor, over 1 mL")
+    headings = ("BraTS", "without T2", "Lower-grade", "FLAIR alone", "No tumor: runs over 1 mL")
     return markdown(
         "The whole tumor's three decisions, fitted anew without the exams that they are scored on. "
-        "This is Dice on the 2 mm grid, without the enhancing tumor. The properties that the "
-        "decisions weigh were chosen with all exams in view.",
+        "This is Dice on the 2 mm grid, without the enhancing tumor, and with the brain mask from "
+        "all sequences. Only the coefficients are held out: the properties and the other constants "
+        "were chosen with all exams in view, and a few patients may be in both sets.",
         table(
             ("Left out of the fit", *headings),
             [(name, *_cells(exams, found)) for name, found in scores.items()],

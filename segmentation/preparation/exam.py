@@ -140,7 +140,7 @@ def _registered(scan: Scan, skull: bool, progress: Progress) -> Scan:
         or SparseScan(scan).outlines_differ(unregistered)
     ):
         return scan
-    from gliomap.segmentation.preparation.registration.sequences import register_sequences
+    from gliomap.segmentation.preparation.registration.sequence_motions import register_sequences
 
     check_field_of_view(scan)
     logger.info("Registering %s", ", ".join(unregistered))

@@ -16,10 +16,6 @@ from gliomap.segmentation.tumor.contrast.core_search import TumorCore
 
 NOTHING_FOUND = OutlineDoubt.NOTHING_FOUND.value
 AFTER_SURGERY = "the exam is from after surgery; treatment effects are not told from tumor"
-ESTIMATED_CORE = (
-    "Little or nothing enhances, so the core is a rough estimate: the part of the tumor that is "
-    "darkest in T1 and brightest in T2."
-)
 BEYOND_T1C = (
     "Most of the tumor lies beyond the T1c image, so core and enhancing tumor cannot be told: the "
     "whole tumor is labeled as edema."

@@ -4,8 +4,8 @@ import numpy as np
 
 from gliomap.core.geometry.volume import Array
 
-_RIDGE = 1e-3
-_NEWTON_STEPS = 7
+_RIDGE = 1e-3  # keeps the coefficients finite where the classes are fully apart
+_NEWTON_STEPS = 7  # a fixed number, so that no test of convergence makes results jump
 
 
 def quadratic_terms(vectors: Array) -> Array:

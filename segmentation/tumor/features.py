@@ -22,6 +22,7 @@ LINEAR_SPREADS = 3.0  # healthy tissue lies within this, and is not compressed
 _MOST_SPREADS = 6.0  # compressed; brighter tissue is no surer to be tumor
 WIDE_MM = 16.0  # a difference of the sides that is this wide may be the coil's, ...
 _SHADING_SHARE = 0.4  # ... so it is discounted; not in full, since a tumor can be as wide
+_ANATOMY_BLUR_MM = 2.5  # the hemispheres match in their ventricles, but not in their sulci
 _FLAIR_FOR_WATER = 0.6  # spreads of water per spread of FLAIR, where no T2 shows it
 _BRIGHT_DENSITY = 8  # how many times denser the prototypes lie in suspicious tissue
 # In the distance between voxels, by how well each sequence sets tumor apart.
@@ -69,6 +70,7 @@ class Features:
         brightness = _bounded(np.sqrt(flair.clip(0) * water.clip(0)))
         # Near the surface, what is bright on both sides is cortex under a coil.
         most = _MIRROR_SPREADS / around.coverage(WIDE_MM)
+        around.coverage(THICK_MM)  # once, not in two threads
         thick, wide, water_asymmetry = together(
             partial(around.one_sided, brightness, THICK_MM, most),
             partial(around.one_sided, brightness, WIDE_MM, most),
@@ -127,5 +129,5 @@ def _water(scan: NormalizedScan) -> Array:
 def find_mirror(scan: NormalizedScan) -> Array:
     """Find `mirror_indices` by the brain's shape, and by the sequence that shows fluid best."""
     channel = scan.channels.get(Modality.T2, next(iter(scan.channels.values())))
-    anatomy = scan.interior + blur(channel.clip(-0.5, 0.5), 2.5, SPACING)
+    anatomy = scan.interior + blur(channel.clip(-0.5, 0.5), _ANATOMY_BLUR_MM, SPACING)
     return mirror_indices(anatomy, scan.brain)

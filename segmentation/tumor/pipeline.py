@@ -78,6 +78,7 @@ def run_pipeline(
         ):
             core, notes = None, [*notes, why]
     if whole and core and Stage.JOINING not in without:
+        # A lesion that only its enhancement saves is too faint to show a solid core.
         whole = whole.confirmed_by(core.mask & (core.evidence > 0.5))
 
     progress.stage("Drawing the boundary", 0.85)

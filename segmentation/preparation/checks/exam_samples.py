@@ -28,7 +28,7 @@ _SAME = 0.85  # a correlation; T2 and FLAIR reach 0.7, and an image and its resa
 
 
 @dataclass(frozen=True)
-class Uptake:
+class VesselContrast:
     """How bright an image's brightest voxels are, and how much of that another image lacks.
 
     The unit is the spread of the brain's tissue.
@@ -108,7 +108,7 @@ class ExamSamples:
 
     def uptake(
         self, role: Modality, other: Modality | None = None, *, deep: bool = False
-    ) -> Uptake | None:
+    ) -> VesselContrast | None:
         """Measure the brightest voxels of a sequence against another; None if too few are known.
 
         `deep` leaves out the outer 6 mm: the sinuses, but also any fat and marrow in the mask.
@@ -126,7 +126,7 @@ class ExamSamples:
         # That share is about 7 mL, which vessels and sinuses fill at least.
         top = ours >= quantiles(ours, 1 - OUTLIERS)[0]
         peak = float(ours[top].mean())
-        return Uptake(peak, peak - float(theirs[top].clip(min=0).mean()))
+        return VesselContrast(peak, peak - float(theirs[top].clip(min=0).mean()))
 
     def doubles(self) -> Iterator[tuple[Modality, Modality]]:
         """Yield the pairs that are one image. T1 and T1c are told apart by `uptake` instead."""

@@ -6,7 +6,7 @@ from itertools import product
 from gliomap.core.case import Modality
 from gliomap.core.errors import NoBrainMri
 from gliomap.segmentation.preparation.checks.checked_scan import Correction, Roles
-from gliomap.segmentation.preparation.checks.exam_samples import ExamSamples, Uptake
+from gliomap.segmentation.preparation.checks.exam_samples import ExamSamples, VesselContrast
 from gliomap.segmentation.preparation.checks.image_evidence import ImageEvidence
 
 T1, T1C = Modality.T1, Modality.T1C
@@ -18,7 +18,7 @@ CONTRADICTED = -1.5
 _FITS_CLEARLY = 2.0  # as 19 in 20 real T1 images do
 _COST_OF_MOVING = 0.75  # so two images that merely fit each other's role stay
 _COST_OF_DROPPING = 2.5  # so an image goes only if it is clearly wrong and has no other role
-# In the units of `Uptake`. Real pairs gain 1 and more, which is over half of their peak.
+# In the units of `VesselContrast`. Real pairs gain 1 and more, which is over half of their peak.
 _LEAST_GAIN = 0.55
 LEAST_SHARE_GAINED = 0.42
 CLEAR_GAIN = 0.8  # what every real pair gains
@@ -177,7 +177,7 @@ def is_brighter_inside(exam: ExamSamples, role: Modality, other: Modality) -> bo
     return bool(ours and theirs and ours.gain > max(CLEAR_GAIN, CLEARLY_MORE * theirs.gain))
 
 
-def _shows_uptake(uptake: Uptake) -> bool:
+def _shows_uptake(uptake: VesselContrast) -> bool:
     return uptake.gain > max(_LEAST_GAIN, LEAST_SHARE_GAINED * uptake.peak)
 
 

@@ -57,6 +57,6 @@ def filled_in(
         ours, theirs = (
             np.quantile(a[SPARSE][overlap], [0.25, 0.5, 0.75]) for a in (image, estimate)
         )
-        gain = np.ptp(ours) / (np.ptp(theirs) or 1)
-        estimate = (estimate - theirs[1]) * gain + ours[1]
+        gain = float(np.ptp(ours) / (np.ptp(theirs) or 1))
+        estimate = (estimate - float(theirs[1])) * gain + float(ours[1])
     return np.where(known, image, estimate).astype(np.float32)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from gliomap.core.geometry.volume import Array
+from gliomap.core.label_record import OutlineDoubt
 
 FAINT = "the enhancement is faint"
 UNDECIDED = "some enhancement could be either tumor or a normal structure"
-VAGUE_CORE = "the core is hard to tell from edema"
 
 CONTRAST_ALONE = (
     "Without FLAIR or T2, edema and non-enhancing tumor cannot be shown: only the enhancing tumor "
@@ -43,7 +43,7 @@ def reasons_to_check(
     if is_sizable and _expected_dice(lesion_chances, lesion_ml) < _LEAST_LESION_DICE:
         yield UNDECIDED
     if _expected_dice(core_chances, np.ones_like(core_chances)) < _LEAST_CORE_DICE:
-        yield VAGUE_CORE
+        yield OutlineDoubt.VAGUE_CORE.value
 
 
 def notes_on_core(

@@ -16,6 +16,7 @@ _SUSPICIOUS_SPREADS = 1.1  # of asymmetry; healthy brains seldom reach it
 _SOFTNESS_SPREADS = 1 / 3  # about the asymmetry's scatter in healthy tissue
 _BENEATH_DURA = 0.8  # of `interior`: 2.5 mm deep, past the meninges and any fat left in the mask
 
+# Fitted by benchmarks/fitting/whole_tumor.py.
 DETECTION = Decision(-2.16, {"likeness": 2.03, "interior": 2.57, "water asymmetry": 0.71})
 
 
@@ -56,7 +57,9 @@ def pool(clustering: Clustering, values: Array) -> Array:
     sums = np.bincount(clustering.point_prototypes, values, len(sizes))
     kernels = [clusters[:, None] == clusters]
     if clustering.similarity is not None:
-        kernels.append(clustering.similarity / clustering.similarity.max() + np.eye(len(sizes)))
+        kernels.append(
+            clustering.similarity / (clustering.similarity.max() or 1) + np.eye(len(sizes))
+        )
     means = np.array([kernel @ sums / (kernel @ sizes) for kernel in kernels], np.float32)
     pooled: Array = means.mean(axis=0)
     return pooled

@@ -29,9 +29,11 @@ _MIDDLE_POWER = 4  # of the relative thickness: the rim, at one half, has next t
 _DARK_WEIGHT = 0.3  # of detected tissue that is not bright; it may be a cyst or a ventricle
 _CLEAR_OF_TUMOR = 0.1  # the local share of tumor from which tissue is no healthy example
 _VENTRICLE_DEPTH = 0.15  # around a ventricle, less than this of a wide neighborhood is no brain
-_SAMPLES = 1500  # voxels of each group, a hundred for each term of the classifier
+_SAMPLES = 1500  # voxels of tumor, a hundred for each term; thrice as many healthy ones
+_HEALTHY_WEIGHT = 1.5  # of each healthy example: there is far more such tissue than tumor
 _MOST_LOG_ODDS = 6.0  # so that one voxel's appearance cannot outweigh all its neighbors'
 
+# Fitted by benchmarks/fitting/whole_tumor.py.
 EXTENT = Decision(
     4.24,
     {
@@ -93,8 +95,7 @@ def _appearance(
 ) -> Array:
     """Compute log odds of tumor from the sequences alone, by a classifier fitted to this scan.
 
-    Its healthy examples are the tissue nearby, that opposite, and that of the whole brain: bright
-    cortex may not occur near the tumor.
+    Its healthy examples come from around the tumor, and from the same place on the other side.
     """
     around, brain = features.neighborhoods, scan.brain
     clear = (1 - around.mean(bulk, THICK_MM) / _CLEAR_OF_TUMOR).clip(LEAST_SHARE)
@@ -108,6 +109,6 @@ def _appearance(
     terms = quadratic_terms(vectors - vectors[:, examples[0]].mean(axis=1, keepdims=True) / 2)
     is_tumor = np.arange(4 * _SAMPLES) < _SAMPLES
     coefficients = fit_log_odds(
-        terms[:, np.concatenate(examples)], is_tumor, np.where(is_tumor, 1, 1.5)
+        terms[:, np.concatenate(examples)], is_tumor, np.where(is_tumor, 1, _HEALTHY_WEIGHT)
     )
     return scatter((coefficients @ terms).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS), brain)

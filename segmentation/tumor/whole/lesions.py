@@ -15,7 +15,9 @@ from gliomap.segmentation.tumor.whole.detection import suspicion
 from gliomap.segmentation.tumor.whole.extent import REACH_MM
 
 _ENCLOSED_CHANCE = 0.75  # that tissue which a lesion encloses is part of it, as measured
+_FRINGE = np.float32(0.01)  # a piece's blurred share about 8 mm beyond it
 
+# Fitted by benchmarks/fitting/whole_tumor.py.
 LESION = Decision(-19.51, {"thickness": 16.54, "suspicion": 3.92, "interior": 12.27, "depth": -4.1})
 
 
@@ -80,6 +82,6 @@ class Candidates:
         weights = np.concatenate([[0], np.where(chances > 0.5, 1, chances)], dtype=np.float32)
         around = blur(weights[self.numbered], THICK_MM, SPACING)
         # The fringe of a piece takes its weight, and fades out a few millimeters away.
-        nearest = around / (blur(self.numbered > 0, THICK_MM, SPACING) + np.float32(0.01))
+        nearest = around / (blur(self.numbered > 0, THICK_MM, SPACING) + _FRINGE)
         weighed: Array = self.chance * np.where(self.numbered > 0, weights[self.numbered], nearest)
         return weighed

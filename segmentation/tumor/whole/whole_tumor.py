@@ -11,9 +11,11 @@ from gliomap.core.geometry.volume import Array
 from gliomap.core.label_record import OutlineDoubt
 from gliomap.core.progress import Progress
 from gliomap.segmentation.clustering.cluster import Clustering
+from gliomap.segmentation.imaging.masks import near
+from gliomap.segmentation.imaging.working_grid import VOXEL_ML
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
 from gliomap.segmentation.tumor.classifier import expected_dice, sigmoid
-from gliomap.segmentation.tumor.features import Features
+from gliomap.segmentation.tumor.features import THICK_MM, Features
 from gliomap.segmentation.tumor.stages import Stage
 from gliomap.segmentation.tumor.whole.detection import DETECTION, detection_properties
 from gliomap.segmentation.tumor.whole.extent import EXTENT, extent_properties
@@ -21,12 +23,11 @@ from gliomap.segmentation.tumor.whole.lesions import LESION, Candidates
 
 logger = logging.getLogger(__name__)
 
-MAY_BE_NO_TUMOR = "a lesion is small, thin or faint, and may be no tumor"
 LEFT_OUT = "a weaker bright region was left out; the confidence map shows it"
 
 _SURE = 0.8  # the outlined lesions' mean chance; one good result in twenty has less
 _LEAST_EXPECTED_DICE = 0.82  # results on real exams that expect less mostly score under 0.7
-_NOTABLE_SHARE = 0.05  # of the tumor's volume; leaving out less hardly changes the result
+_NOTABLE_ML = 1.0  # a smaller lesion is not worth a doubt
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +59,16 @@ class WholeTumor:
     def reasons_to_check(self) -> Iterator[str]:
         """Yield the reasons to check an outline that is doubtful, vague or perhaps incomplete."""
         tumor, accepted = self.chance > 0.5, self.lesion_chances > 0.5
-        size, sizes = np.count_nonzero(tumor), self.candidates.sizes
+        sizes = self.candidates.sizes
         if accepted.any():
             if np.average(self.lesion_chances, weights=sizes * accepted) < _SURE:
-                yield MAY_BE_NO_TUMOR
+                yield OutlineDoubt.MAY_BE_NO_TUMOR.value
             if expected_dice(self.chance, tumor) < _LEAST_EXPECTED_DICE:
                 yield OutlineDoubt.VAGUE.value
-        if sizes[~accepted & (self.lesion_chances > 1 - _SURE)].sum() > _NOTABLE_SHARE * size:
+        doubtful = sizes[~accepted & (self.lesion_chances > 1 - _SURE)].sum()
+        # Beside a large tumor, a small lesion is detected but may hardly become a candidate.
+        detected = np.count_nonzero((self.detected > _SURE) & ~near(tumor, THICK_MM))
+        if max(doubtful, detected) * VOXEL_ML > _NOTABLE_ML:
             yield LEFT_OUT
 
 

@@ -9,6 +9,7 @@ import pytest
 from gliomap.core import Modality, Progress, Region, Tissue
 from gliomap.sample_data import synthetic_case
 from gliomap.segmentation.asc import default_clusterer
+from gliomap.segmentation.tumor.decision import Decision
 from gliomap.segmentation.tumor.pipeline import run_pipeline
 from gliomap.segmentation.tumor.stages import Stage
 
@@ -82,6 +83,15 @@ def test_a_second_lesion_is_outlined_too():
     case = phantom("second_lesion")
     second = case.reference.tissues != phantom().reference.tissues
     assert labels(case).mask(Region.WHOLE)[second].mean() > 0.8
+
+
+def test_a_rejected_lesion_is_kept_if_it_enhances(monkeypatch):
+    doubting = Decision(-3.0, {"thickness": 0.0})
+    monkeypatch.setattr("gliomap.segmentation.tumor.whole.whole_tumor.LESION", doubting)
+    case = phantom()
+    edema = case.reference.tissues == Tissue.EDEMA
+    assert labels(case).mask(Region.WHOLE)[edema].mean() > 0.9
+    assert labels(case, Stage.JOINING).mask(Region.WHOLE)[edema].mean() < 0.1
 
 
 def test_a_nodule_without_edema_joins_the_tumor():

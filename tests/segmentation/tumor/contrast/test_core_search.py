@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gliomap.core import Modality, Tissue
+from gliomap.core.label_record import OutlineDoubt
 from gliomap.core.progress import Progress
 from gliomap.sample_data import synthetic_case
 from gliomap.segmentation.preparation.exam import only_sequences
@@ -210,7 +211,7 @@ def test_a_thin_lesion_that_does_not_enhance_gets_no_core_and_a_note():
     core, tissues = search((sheet, EDEMA), abnormal=sheet)
     assert not tissues.any()
     assert core.notes == (doubts.NO_CORE,)
-    assert core.reasons == (doubts.VAGUE_CORE,)
+    assert core.reasons == (OutlineDoubt.VAGUE_CORE,)
 
 
 def test_faint_enhancement_is_a_reason_to_check():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from gliomap.core import Modality, Region
 from gliomap.core.label_record import OutlineDoubt
@@ -11,16 +12,17 @@ from gliomap.sample_data import synthetic_case
 from gliomap.segmentation import segment
 from gliomap.segmentation.clustering.cluster import Clustering
 from gliomap.segmentation.tumor.whole.detection import pool
+from gliomap.segmentation.tumor.whole.extent import EXTENT
 from gliomap.segmentation.tumor.whole.lesions import Candidates
-from gliomap.segmentation.tumor.whole.whole_tumor import LEFT_OUT, MAY_BE_NO_TUMOR, WholeTumor
+from gliomap.segmentation.tumor.whole.whole_tumor import LEFT_OUT, WholeTumor
 
 FIRST, SECOND = np.s_[4:14, 4:14, 4:14], np.s_[4:10, 4:10, 28:34]
 
 
-def two_blocks(lesion_chances, chance=0.99):
+def two_blocks(lesion_chances, chance=0.99, detected=0.5):
     volume = np.zeros((18, 18, 38), np.float32)
     volume[FIRST] = volume[SECOND] = chance
-    return WholeTumor(volume, Candidates.of(volume), np.array(lesion_chances))
+    return WholeTumor(detected * (volume > 0), Candidates.of(volume), np.array(lesion_chances))
 
 
 @pytest.mark.parametrize(
@@ -28,9 +30,10 @@ def two_blocks(lesion_chances, chance=0.99):
     [
         (two_blocks([0.99, 0.9]), []),
         (two_blocks([0.99, 0.05]), []),
-        (two_blocks([0.6, 0.9]), [MAY_BE_NO_TUMOR]),
+        (two_blocks([0.6, 0.9]), [OutlineDoubt.MAY_BE_NO_TUMOR]),
         (two_blocks([0.99, 0.9], chance=0.6), [OutlineDoubt.VAGUE]),  # expects 1.2 / 1.6
         (two_blocks([0.99, 0.3]), [LEFT_OUT]),
+        (two_blocks([0.99, 0.05], detected=0.9), [LEFT_OUT]),
         (two_blocks([0.3, 0.05]), [LEFT_OUT]),
     ],
 )
@@ -86,21 +89,22 @@ def changed(case, mask, gains):
     return replace(case, scan=replace(case.scan, images=images))
 
 
-def test_a_cyst_that_opens_to_the_surface_is_tumor(low_grade):
-    from scipy import ndimage
-
+def test_a_cyst_that_opens_to_the_surface_is_tumor(low_grade, monkeypatch):
     tumor, flair = low_grade.reference.mask(Region.WHOLE), low_grade.scan.images[Modality.FLAIR]
-    cyst = tumor & (ndimage.distance_transform_edt(tumor | (flair == 0), 2.5) > 7)
+    cyst = tumor & (ndimage.distance_transform_edt(tumor | (flair == 0), 2.5) > 4)
     case = changed(
-        low_grade, cyst, {Modality.FLAIR: lambda i: i * 0.25, Modality.T1: lambda i: i * 0.5}
+        low_grade, cyst, {Modality.FLAIR: lambda i: i * 0.25, Modality.T1: lambda i: i * 0.6}
     )
-    found = segment(case.with_after_surgery(False))
-    assert found.labels.mask(Region.WHOLE)[cyst].mean() > 0.8
+    case = case.with_after_surgery(False)
+    found = segment(case).labels.mask(Region.WHOLE)[cyst].mean()
+    monkeypatch.setitem(EXTENT.weights, "cyst", 0)
+    without = segment(case).labels.mask(Region.WHOLE)[cyst].mean()
+    assert found > max(0.8, without + 0.1), (found, without)
 
 
 def test_bright_cortex_at_the_midline_is_not_passed_off_as_a_sure_tumor():
     found = segment(synthetic_case(spacing=2.5, tumor=False, variants=["bright_cortex"]))
-    assert {MAY_BE_NO_TUMOR, LEFT_OUT} & set(found.check_reasons)
+    assert OutlineDoubt.MAY_BE_NO_TUMOR in found.check_reasons or not found.labels.tissues.any()
 
 
 def test_two_seeds_agree(low_grade):
