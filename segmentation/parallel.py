@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -30,6 +30,13 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 def together(*jobs: Callable[[], Result]) -> list[Result]:
     """Run independent jobs in threads, and return their results. Put the longest first."""
     return in_threads(lambda job: job(), jobs)
+
+
+@contextmanager
+def meanwhile(job: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Run a job in another thread during the block, whose end waits for it."""
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(job)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gliomap.core.errors import InputError, RolesNeeded
@@ -91,11 +92,16 @@ def segment(
     scan = case.scan
     try:
         scan = prepare_scan(scan, progress)
-        result: Segmentation = run(scan, progress, **settings)
+        result: Segmentation
         if scan.motions or scan.brain is not None:
-            from gliomap.segmentation.preparation.preparation_checks import add_preparation_checks
+            from gliomap.segmentation.parallel import meanwhile
+            from gliomap.segmentation.preparation.preparation_checks import PreparationCheck
 
-            result = add_preparation_checks(result, scan, progress)
+            with meanwhile(partial(PreparationCheck.of, scan, progress)) as check:
+                result = run(scan, progress, **settings)
+            result = check.result().added_to(result)
+        else:
+            result = run(scan, progress, **settings)
     except InputError as error:
         # A sequence may be missing only because its image turned out to be another.
         sentences = (f"{case.id}:", *correction_of(scan).sentences, str(error))

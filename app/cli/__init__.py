@@ -1,7 +1,7 @@
 """The command line.
 
-A command's module has a `SUMMARY`, `KEYWORD_FLAGS` (see `remedies`), `add_arguments(parser)` and
-`run(arguments)`, which returns the exit status.
+A command's module, `NAME_command`, has a `SUMMARY`, `KEYWORD_FLAGS` (see `remedies`),
+`add_arguments(parser)` and `run(arguments)`, which returns the exit status.
 
 Whatever needs NumPy is imported inside `run`, so that `--help` and usage errors answer at once.
 """
@@ -11,39 +11,28 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from itertools import takewhile
+from types import ModuleType
 
-from gliomap.app.cli import (
-    batch_command,
-    cluster_command,
-    demo_command,
-    export_command,
-    measure_command,
-    prepare_command,
-    report_command,
-    score_command,
-    segment_command,
-    train_command,
-    view_command,
-)
 from gliomap.app.cli.printing import print_notes, printing_log
 from gliomap.app.cli.remedies import error_with_flags
 from gliomap.core.errors import InputError
 from gliomap.core.version import VERSION
 
-_COMMANDS = {
-    "view": view_command,
-    "demo": demo_command,
-    "segment": segment_command,
-    "prepare": prepare_command,
-    "score": score_command,
-    "measure": measure_command,
-    "report": report_command,
-    "batch": batch_command,
-    "train": train_command,
-    "export": export_command,
-    "cluster": cluster_command,
-}
+_COMMANDS = (
+    "view",
+    "demo",
+    "segment",
+    "prepare",
+    "score",
+    "measure",
+    "report",
+    "batch",
+    "train",
+    "export",
+    "cluster",
+)
 _VERBOSE = re.compile(r"-v+|--verbose")
 _EXIT_BAD_INPUT = 2
 # As shells report a signal: 128 plus the number of SIGINT, and of SIGPIPE.
@@ -56,8 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags: Mapping[str, str] = {}
     try:
         words = _command_first(sys.argv[1:] if argv is None else argv)
-        arguments = _parser().parse_args(words)
-        command = _COMMANDS[arguments.command]
+        arguments = _parser(words[:1] if words[0] in _COMMANDS else _COMMANDS).parse_args(words)
+        command = _module(arguments.command)
         flags = command.KEYWORD_FLAGS
         with printing_log(arguments.verbose):
             status: int = command.run(arguments)
@@ -89,7 +78,12 @@ def _command_first(words: Sequence[str]) -> Sequence[str]:
     return ["view", *words]
 
 
-def _parser() -> argparse.ArgumentParser:
+def _module(command: str) -> ModuleType:
+    return import_module(f"{__name__}.{command}_command")
+
+
+def _parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """Build the parser for these commands alone: all of them take a fiftieth of a second."""
     parser = argparse.ArgumentParser(
         prog="gliomap",
         description="Finds brain tumors in multimodal MRI. For research, not for diagnosis.",
@@ -98,7 +92,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gliomap {VERSION}")
     _add_verbose_option(parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = _module(name)
         # No abbreviations: a script's would break as soon as a similar option is added.
         command = commands.add_parser(
             name, help=module.SUMMARY, description=module.SUMMARY, allow_abbrev=False

@@ -32,7 +32,7 @@ from gliomap.app.cli.arguments.output_options import (
     add_overwrite_option,
 )
 from gliomap.app.cli.printing import print_notes, print_result_notes, print_volumes
-from gliomap.app.cli.startup import quick_imports
+from gliomap.app.cli.startup import quick_imports, tune_for_array_work
 from gliomap.app.workflows.export import EXPORTS, check_dicom_source, check_planned, kind_of
 from gliomap.core.errors import InputError
 from gliomap.core.io.files.seals import OutputKind
@@ -94,6 +94,7 @@ def run(arguments: Namespace) -> int:
         )
     confidence, overwrite = arguments.confidence, arguments.overwrite
 
+    tune_for_array_work()
     with quick_imports():
         outputs = _planned_outputs(arguments)
         case = open_case(arguments, outputs)

@@ -1,5 +1,6 @@
 """One image at 2 mm, as registration and brain extraction need it, and how alike two are."""
 
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -109,6 +110,10 @@ class CoarseImage:
         return pattern
 
 
+# Registration, the brain mask and their check read the same images. Each lives as its voxels do.
+_coarsened: dict[tuple[int, bytes], CoarseImage] = {}
+
+
 def coarsened(
     volumes: Mapping[Modality, Volume], progress: Progress
 ) -> dict[Modality, CoarseImage]:
@@ -116,7 +121,12 @@ def coarsened(
 
     def coarsen(modality: Modality) -> CoarseImage:
         progress.check()
-        return CoarseImage.of(volumes[modality])
+        volume = volumes[modality]
+        key = id(volume.voxels), volume.geometry.affine.tobytes()
+        if key not in _coarsened:
+            _coarsened[key] = CoarseImage.of(volume)
+            weakref.finalize(volume.voxels, _coarsened.pop, key, None)
+        return _coarsened[key]
 
     present = [modality for modality in BY_DETAIL if modality in volumes]
     return dict(zip(present, in_threads(coarsen, present), strict=True))

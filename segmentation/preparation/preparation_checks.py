@@ -5,7 +5,6 @@ It is judged from the scan as it stands, so a correction of the mask or the alig
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from gliomap.segmentation.imaging.coarse_image import (
 from gliomap.segmentation.imaging.foreground import FAT
 from gliomap.segmentation.imaging.masks import near
 from gliomap.segmentation.imaging.working_grid import VOXEL_ML, CanonicalFrame, WorkingGrid
-from gliomap.segmentation.parallel import single_threaded_blas, together
+from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.brain.head_images import SCALP_MM, HeadImages
 from gliomap.segmentation.preparation.checks.checked_scan import correction_of
 from gliomap.segmentation.preparation.checks.findings import USUAL_BRAIN_ML
@@ -92,42 +91,58 @@ def check_images(case: Case, progress: Progress | None = None) -> ImageCheck:
     """
     progress = progress or Progress()
     scan = prepare_case(case, progress).scan
-    found, moved = findings_of(scan), scan.images and (scan.motions or scan.brain is not None)
-    notes, reasons = _judge_preparation(scan, None, progress) if moved else ((), ())
-    return ImageCheck(found.notes + notes, found.reasons + reasons, correction_of(scan).roles)
+    found = findings_of(scan)
+    notes, reasons = found.notes, found.reasons
+    if scan.images and (scan.motions or scan.brain is not None):
+        check = PreparationCheck.of(scan, progress)
+        notes, reasons = notes + check.notes, reasons + check.reasons
+    return ImageCheck(notes, reasons, correction_of(scan).roles)
 
 
-def add_preparation_checks(result: Segmentation, scan: Scan, progress: Progress) -> Segmentation:
-    """Add the notes and check reasons on a scan's preparation to its result."""
-    notes, reasons = _judge_preparation(scan, result.labels.mask(Region.WHOLE), progress)
-    return replace(result, notes=result.notes + notes, check_reasons=result.check_reasons + reasons)
+@dataclass(frozen=True, eq=False)
+class PreparationCheck:
+    """The notes and check reasons on a scan's alignment and brain mask.
 
+    `bright_outside` masks, on the `grid`, what is as bright as tumor but lies outside the mask.
+    """
 
-@single_threaded_blas()
-def _judge_preparation(
-    scan: Scan, tumor: Array | None, progress: Progress
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    grid = WorkingGrid.whole(CanonicalFrame(scan.geometry))
-    coarse_images = coarsened(
-        {m: Volume(v, scan.geometry) for m, v in scan.images.items()}, progress
-    )
-    first = next(iter(coarse_images.values()))
-    brain = first.imaged if scan.brain is None else coarse_volume(scan.brain, grid) > 0.5
+    notes: tuple[str, ...]
+    reasons: tuple[str, ...]
+    grid: WorkingGrid
+    bright_outside: Array
 
-    def on_alignment() -> list[str]:
-        stripped = {modality: coarse.masked(brain) for modality, coarse in coarse_images.items()}
-        return list(_reasons_from_alignment(stripped)) if brain.any() else []
+    @classmethod
+    @single_threaded_blas()
+    def of(cls, scan: Scan, progress: Progress) -> "PreparationCheck":
+        """Judge a prepared scan."""
+        grid = WorkingGrid.whole(CanonicalFrame(scan.geometry))
+        images = coarsened({m: Volume(v, scan.geometry) for m, v in scan.images.items()}, progress)
+        first = next(iter(images.values()))
+        brain = first.imaged if scan.brain is None else coarse_volume(scan.brain, grid) > 0.5
+        stripped = {modality: coarse.masked(brain) for modality, coarse in images.items()}
+        reasons = list(_reasons_from_alignment(stripped)) if brain.any() else []
+        bright = np.zeros_like(brain)
+        progress.check()
+        if scan.brain is not None:
+            plain = with_dark_air(scan)
+            head = HeadImages.of({m: one for m, one in images.items() if m in plain.images})
+            reasons += _reasons_from_mask(head, brain, SparseScan(plain).has_skull())
+            if edema := next((m for m in (Modality.FLAIR, Modality.T2) if m in head.images), None):
+                alone = replace(head, images={edema: head.images[edema]})
+                bright = alone.unshaded(brain).images[edema] > FAT
+        return cls(tuple(_notes(scan, first.center)), tuple(reasons), grid, bright & ~brain)
 
-    def on_mask() -> list[str]:
-        if scan.brain is None:
-            return []
-        found = np.zeros_like(brain) if tumor is None else coarse_volume(tumor, grid) > 0.5
-        plain = with_dark_air(scan)
-        head = HeadImages.of({m: one for m, one in coarse_images.items() if m in plain.images})
-        return list(_reasons_from_mask(head, brain, found, SparseScan(plain).has_skull()))
-
-    progress.check()
-    return tuple(_notes(scan, first.center)), tuple(chain(*together(on_alignment, on_mask)))
+    def added_to(self, result: Segmentation) -> Segmentation:
+        """Add the notes and reasons to a result, and one more if the mask may cut its tumor."""
+        reasons = result.check_reasons + self.reasons
+        tumor = coarse_volume(result.labels.mask(Region.WHOLE), self.grid) > 0.5
+        beyond = self.bright_outside & near(tumor, _BEYOND_MM)
+        if np.count_nonzero(beyond) * VOXEL_ML > _MOST_BRIGHT_BEYOND_ML:
+            reasons += (
+                "bright tissue goes on beyond the brain mask beside the tumor, so tumor may be "
+                "cut off or fat taken in",
+            )
+        return replace(result, notes=result.notes + self.notes, check_reasons=reasons)
 
 
 def _notes(scan: Scan, center: Array) -> Iterator[str]:
@@ -155,21 +170,10 @@ def _reasons_from_alignment(coarse_images: Mapping[Modality, CoarseImage]) -> It
         yield f"{' and '.join(misaligned)} may not be aligned with {anchor}"
 
 
-def _reasons_from_mask(
-    head: HeadImages, brain: Array, tumor: Array, has_scalp: bool
-) -> Iterator[str]:
+def _reasons_from_mask(head: HeadImages, brain: Array, has_scalp: bool) -> Iterator[str]:
     volume = np.count_nonzero(brain) * VOXEL_ML
     if not USUAL_BRAIN_ML[0] < volume < USUAL_BRAIN_ML[1]:
         yield f"the brain mask has {volume:.0f} mL, which is unusual for a whole adult brain"
     at_skin = np.count_nonzero(brain & (head.depth < SCALP_MM / 2)) * VOXEL_ML
     if has_scalp and at_skin > _MOST_SCALP_ML:
         yield "the brain mask reaches into the scalp"
-    lesion = next((m for m in (Modality.FLAIR, Modality.T2) if m in head.images), None)
-    if lesion and tumor.any():
-        image = replace(head, images={lesion: head.images[lesion]}).unshaded(brain).images[lesion]
-        beyond = ~brain & near(tumor, _BEYOND_MM) & (image > FAT)
-        if np.count_nonzero(beyond) * VOXEL_ML > _MOST_BRIGHT_BEYOND_ML:
-            yield (
-                "bright tissue goes on beyond the brain mask beside the tumor, so tumor may be "
-                "cut off or fat taken in"
-            )

@@ -15,6 +15,16 @@ def quadratic_terms(vectors: Array) -> Array:
     return np.concatenate([ones, vectors, vectors[first] * vectors[second] / 2])
 
 
+def quadratic_log_odds(coefficients: Array, vectors: Array) -> Array:
+    """Compute `coefficients @ quadratic_terms(vectors)` without storing the terms."""
+    count = len(vectors)
+    products = np.zeros((count, count), np.float32)
+    products[np.triu_indices(count)] = coefficients[1 + count :] / 2
+    slopes = products @ vectors + coefficients[1 : 1 + count, None]
+    log_odds: Array = coefficients[0] + np.einsum("dn,dn->n", slopes, vectors)
+    return log_odds
+
+
 def fit_log_odds(terms: Array, positive: Array, weights: Array) -> Array:
     """Fit a ridge logistic regression to (terms, n) and return its coefficients.
 

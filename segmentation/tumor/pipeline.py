@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Set
 from dataclasses import dataclass
+from functools import partial
 
 from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.volume import Array
@@ -10,7 +11,7 @@ from gliomap.core.label_map import LabelMap
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region
 from gliomap.segmentation.clustering.cluster import Clustering
-from gliomap.segmentation.parallel import single_threaded_blas
+from gliomap.segmentation.parallel import meanwhile, single_threaded_blas
 from gliomap.segmentation.preparation.exam import prepare_scan
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan, normalize_scan
 from gliomap.segmentation.result import BrainClustering, Segmentation
@@ -55,15 +56,15 @@ def run_pipeline(
 
     progress.stage("Clustering the brain", 0.25)
     features = Features.of(normalized)
-    clustering = cluster(features.vectors(), features.prototype_density())
-    logger.info("Clustered the brain's voxels with %d prototypes", len(clustering.prototypes))
-
-    progress.stage("Finding the tumor", 0.55)
-    whole = core = abnormality = None
-    if Modality.FLAIR in normalized.channels:
-        whole = find_whole_tumor(normalized, features, clustering, progress, without)
     mirror = features.neighborhoods.mirror
-    resection = find_resection(scan, normalized, mirror)
+    whole = core = abnormality = None
+    with meanwhile(partial(find_resection, scan, normalized, mirror)) as search:
+        clustering = cluster(features.vectors(), features.prototype_density())
+        logger.info("Clustered the brain's voxels with %d prototypes", len(clustering.prototypes))
+        progress.stage("Finding the tumor", 0.55)
+        if Modality.FLAIR in normalized.channels:
+            whole = find_whole_tumor(normalized, features, clustering, progress, without)
+    resection = search.result()
     cavity = resection.cavity * (Stage.CAVITY not in without)
     if whole:
         abnormality = whole.chance * (1 - cavity)

@@ -57,8 +57,7 @@ class _ScaledImage:
     def excess(self, box: Box, brain: Array) -> Array:
         """Return brightness relative to the median, less one; zero where nothing was imaged."""
         part = np.ascontiguousarray(self.voxels[box])
-        excess = part.astype(np.float32)
-        excess -= self.median
+        excess: Array = np.subtract(part, self.median, dtype=np.float32)
         excess *= 1 / (self.median - self.darkest)
         excess *= (part != self.background) & brain[box]
         return excess

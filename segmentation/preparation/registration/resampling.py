@@ -62,12 +62,16 @@ def _sharpened(voxels: Array, axis: int, background: float) -> Array:
 
     Interpolating between thick slices smears a bright tumor, whose outline then swells.
     """
-    slices = np.moveaxis(voxels, axis, 0).astype(np.float32) - np.float32(background)
-    change = -_SHARPENING * np.diff(slices, 2, axis=0, prepend=slices[:1], append=slices[-1:])
-    # The background stays, and no tissue sinks to it.
-    limit = np.abs(slices) / 2
-    sharp = np.moveaxis(slices + change.clip(-limit, limit) + np.float32(background), 0, axis)
-    sharp = sharp.clip(voxels.min(), voxels.max())
-    result: Array = (sharp if voxels.dtype.kind == "f" else np.rint(sharp)).astype(voxels.dtype)
-    np.copyto(result, voxels, where=voxels == background)
+    slices = np.moveaxis(voxels, axis, 0)
+    darkest, brightest = voxels.min(), voxels.max()
+    result = np.empty_like(voxels)
+    # Slice by slice, the work stays in the processor's cache.
+    for index, sharp in enumerate(np.moveaxis(result, axis, 0)):
+        own = slices[index].astype(np.float32)
+        change = 2 * own - slices[max(index - 1, 0)] - slices[min(index + 1, len(slices) - 1)]
+        # The background stays, and no tissue sinks to it.
+        limit = np.abs(own - np.float32(background)) / 2
+        own += np.minimum(np.maximum(_SHARPENING * change, -limit), limit)
+        own.clip(darkest, brightest, out=own)
+        sharp[...] = own if voxels.dtype.kind == "f" else np.rint(own)
     return result

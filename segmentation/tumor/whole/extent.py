@@ -1,5 +1,7 @@
 """The tumor's extent, from what sets the detected tissue apart from this brain's healthy tissue."""
 
+from functools import partial
+
 import numpy as np
 
 from gliomap.core.case import Modality
@@ -7,8 +9,15 @@ from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.imaging.filters import blur, local_mean
 from gliomap.segmentation.imaging.masks import scatter
 from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM, VOXEL_ML
+from gliomap.segmentation.parallel import together
 from gliomap.segmentation.preparation.intensity.normalization import NormalizedScan
-from gliomap.segmentation.tumor.classifier import draw, fit_log_odds, quadratic_terms, sigmoid
+from gliomap.segmentation.tumor.classifier import (
+    draw,
+    fit_log_odds,
+    quadratic_log_odds,
+    quadratic_terms,
+    sigmoid,
+)
 from gliomap.segmentation.tumor.decision import Decision, Properties
 from gliomap.segmentation.tumor.features import (
     LINEAR_SPREADS,
@@ -62,7 +71,11 @@ def extent_properties(scan: NormalizedScan, features: Features, detected: Array)
     brightness = (flair / level.clip(LEAST_CONTRAST)).clip(0, 1)
     # The tumor's examples come from its middle, and not from the blur at its rim.
     examples = detected * relative**_MIDDLE_POWER * brightness.clip(_DARK_WEIGHT)
-    appearance = _appearance(scan, features, examples, bulk, nearness)
+    appearance, cyst, glare = together(
+        partial(_appearance, scan, features, examples, bulk, nearness),
+        partial(_cyst, scan, features, nearness),
+        partial(around.mean, features.brightness, STEP_MM),
+    )
     return {
         "appearance": around.mean(appearance, NOISE_BLUR_MM),
         "nearness": np.log(nearness + LEAST_SHARE),
@@ -70,10 +83,10 @@ def extent_properties(scan: NormalizedScan, features: Features, detected: Array)
         # Detection sees less of a small or faint tumor than of a large, bright one.
         "tumor volume": np.log1p(bulk.sum() * np.float32(VOXEL_ML)),
         "tumor thickness": peak,
-        "cyst": _cyst(scan, features, nearness),
+        "cyst": cyst,
         "FLAIR level": around.mean(brightness, STEP_MM / 2),
         # Partial volume brightens healthy tissue beside a bright tumor, and in thick slices.
-        "glare": around.mean(features.brightness, STEP_MM),
+        "glare": glare,
         "slice thickness": np.log(scan.grid.frame.spacing.max(initial=1), dtype=np.float32),
     }
 
@@ -106,9 +119,9 @@ def _appearance(
     ]
     channels = (compress(scan.in_spreads(modality)) for modality in scan.channels)
     vectors = np.stack([blur(one, NOISE_BLUR_MM / 2, SPACING)[brain] for one in channels])
-    terms = quadratic_terms(vectors - vectors[:, examples[0]].mean(axis=1, keepdims=True) / 2)
-    is_tumor = np.arange(4 * _SAMPLES) < _SAMPLES
-    coefficients = fit_log_odds(
-        terms[:, np.concatenate(examples)], is_tumor, np.where(is_tumor, 1, _HEALTHY_WEIGHT)
-    )
-    return scatter((coefficients @ terms).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS), brain)
+    vectors -= vectors[:, examples[0]].mean(axis=1, keepdims=True) / 2
+    terms = quadratic_terms(vectors[:, np.concatenate(examples)])
+    is_tumor = np.arange(terms.shape[1]) < _SAMPLES
+    coefficients = fit_log_odds(terms, is_tumor, np.where(is_tumor, 1, _HEALTHY_WEIGHT))
+    log_odds = quadratic_log_odds(coefficients, vectors)
+    return scatter(log_odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS), brain)

@@ -80,8 +80,10 @@ class Candidates:
         A piece that is more likely tumor than not is kept whole. The others fade by their chance.
         """
         weights = np.concatenate([[0], np.where(chances > 0.5, 1, chances)], dtype=np.float32)
-        around = blur(weights[self.numbered], THICK_MM, SPACING)
+        own = weights[self.numbered]
         # The fringe of a piece takes its weight, and fades out a few millimeters away.
-        nearest = around / (blur(self.numbered > 0, THICK_MM, SPACING) + _FRINGE)
-        weighed: Array = self.chance * np.where(self.numbered > 0, weights[self.numbered], nearest)
+        nearest = blur(own, THICK_MM, SPACING) / (
+            blur(self.numbered > 0, THICK_MM, SPACING) + _FRINGE
+        )
+        weighed: Array = self.chance * np.where(self.numbered > 0, own, nearest)
         return weighed
