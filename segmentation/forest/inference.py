@@ -189,7 +189,7 @@ def _notes(
         )
     if unused := [modality for modality in scan.images if modality not in used.images]:
         notes.append(f"The model was trained without {' and '.join(unused)}, so it uses none.")
-    # What the model outlines itself, `asc` has no say on.
+    # Leave out the notes of `asc` on what the model outlines itself: the core, and maybe cavities.
     core, knows_cavity = asc_output.core, Tissue.CAVITY in model.fine.tissues
     notes += [
         note

@@ -17,7 +17,7 @@ from gliomap.segmentation.imaging.working_grid import SPACING, VOXEL_ML
 
 _THICK = 0.35  # the local tumor share from which voxels form a candidate
 _LEAST_ML = 0.12  # the least evidence of a candidate
-_LEAST_ML_ALONE = 3.0  # if `asc` found no more; bright cortex and white-matter spots reach less
+_LEAST_ML_ALONE = 3.0  # if `asc` found at most `_LEAST_ML`; cortex and bright spots reach less
 _SHARE_OF_STRONGEST = 0.01  # the least evidence relative to the strongest candidate's
 _REACH_MM = 3.5  # sigma of the blur that adds a margin, ...
 _WITHIN_REACH = 0.04  # ... and the level at which it ends

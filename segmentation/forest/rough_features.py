@@ -96,7 +96,7 @@ class RoughFeatures:
 
 
 def sequences_to_use(scan: Scan, sequences: Collection[Modality]) -> list[Modality]:
-    """List a model's `sequences` or, if the scan lacks any, all that can help to estimate it."""
+    """List a model's `sequences` or, if the scan lacks one, all that it has, to estimate from."""
     complete = scan.images.keys() >= set(sequences)
     return [modality for modality in scan.images if modality in sequences or not complete]
 

@@ -50,7 +50,7 @@ class BrightVoxels:
     properties
         What `VOXEL_DECISION` weighs.
     has_flair
-        Whether those of FLAIR tell anything.
+        Whether the scan has FLAIR or an estimate of it; if not, the properties from it are zero.
     """
 
     mask: Array

@@ -66,7 +66,7 @@ class EnhancingCore:
     mask, enhancing
         Both of them, and the first alone, in the site's box.
     rest, properties
-        The mask of abnormal FLAIR outside them, and its `solid_properties` if there is any.
+        The mask of abnormal FLAIR outside them, and its `solid_properties`; none if it is empty.
     """
 
     tissues: Array

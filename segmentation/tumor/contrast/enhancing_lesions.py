@@ -41,11 +41,11 @@ class EnhancingCandidates:
     evidence
         On the working grid, how fully a voxel enhances times its chance of being tumor.
     numbered
-        On that grid, the number of a voxel's candidate, from 1. The other arrays begin with 1.
+        On that grid, the number of a voxel's candidate, from 1; 0 outside all candidates.
     ml
-        Each candidate's evidence, as a volume.
+        Each candidate's evidence in milliliters, in the order of their numbers.
     properties
-        What `LESION_DECISION` weighs.
+        What `LESION_DECISION` weighs, in the same order.
     """
 
     evidence: Array

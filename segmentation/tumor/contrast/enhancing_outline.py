@@ -13,10 +13,10 @@ from gliomap.segmentation.tumor.contrast.tumor_site import TumorSite
 from gliomap.segmentation.tumor.contrast.uptake import Uptake, fine_uptake
 
 _NOISE_BLUR_MM = 0.4  # hardly more than a voxel of 1 mm has by itself
-_EDGE_SHARE = 0.25  # of a lesion's uptake; raters draw its edge this far above the tissue beside it
+_EDGE_SHARE = 0.25  # of a lesion's uptake; raters' edge is this plus a spread above nearby tissue
 _AT_LESION = 0.06  # the local share of a lesion about 3 mm beyond it
 _DEEP = 0.65  # the local share of abnormal FLAIR a voxel beneath its boundary
-_FLOW_VOID_WEIGHT = 2.5  # uptake that a voxel loses per unit by which it is dark in FLAIR
+_FLOW_VOID_WEIGHT = 2.5  # uptake lost per unit by which FLAIR is below healthy tissue plus a spread
 
 
 def outline_enhancement(
