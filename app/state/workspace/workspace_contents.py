@@ -25,6 +25,8 @@ class Workspace:
 
     `shown` and `compared` are among the `layers`. Of the patient's other exams, format 1 has room
     for one: `other_exam` is the compared one, or the one whose images are missing.
+    Files of 0.2.0 lack `after_surgery`, and `has_surgery_answer` is then False: None is an answer
+    too, which leaves it to the images.
     """
 
     link: CaseLink
@@ -37,6 +39,7 @@ class Workspace:
     other_exam: SavedExam | None
     view: ViewSettings
     after_surgery: bool | None
+    has_surgery_answer: bool = True
 
     @classmethod
     def of(cls, state: ViewerState) -> "Workspace":
@@ -103,7 +106,7 @@ class LoadedCase:
         segmentations.layers = saved.layers
         segmentations.shown, segmentations.compared = saved.shown, saved.compared
         state.current.brain, state.annotations.rulers = saved.brain, saved.rulers
-        if saved.after_surgery is not None:
+        if saved.has_surgery_answer:
             state.current.after_surgery = saved.after_surgery
         if self.other_exam:
             state.other_exams.compare_with(self.other_exam)

@@ -115,8 +115,19 @@ def read_workspace(path: Path, located: Path | None = None) -> Workspace:
         view = _read_view(content["view"], link.geometry)
         if not isinstance(after_surgery := content.get("after_surgery"), bool | None):
             raise ValueError("it says neither yes nor no about surgery")
+        answered = "after_surgery" in content
         return Workspace(
-            link, layers, layer, other, brain, motions, rulers, earlier, view, after_surgery
+            link,
+            layers,
+            layer,
+            other,
+            brain,
+            motions,
+            rulers,
+            earlier,
+            view,
+            after_surgery,
+            answered,
         )
 
 

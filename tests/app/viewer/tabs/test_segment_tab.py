@@ -32,3 +32,16 @@ def test_the_answer_is_saved_and_belongs_to_one_exam(segmented, new_viewer, writ
     assert answer(again) == "No"
     again.open(write_case("next"))
     assert answer(again) == "Judge by the images"
+
+
+def test_leaving_it_to_the_images_is_saved_though_the_names_say_yes(
+    viewer, new_viewer, write_case, tmp_path
+):
+    viewer.open(write_case("BraTS-GLI-02000-100"))
+    assert answer(viewer) == "Yes"
+    viewer.segment()
+    viewer.select("After surgery", "Judge")
+    viewer.save(tmp_path / "work")
+    again = new_viewer()
+    again.open(tmp_path / "work.gliomap")
+    assert answer(again) == "Judge by the images"
