@@ -1,6 +1,7 @@
 """One image at 2 mm, as registration and brain extraction need it, and how alike two are."""
 
 import weakref
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from gliomap.segmentation.imaging.foreground import (
     GRAIN_MM,
     NEARLY_ALL,
     SLIVER,
+    SPARSE,
     TISSUE,
     air_and_tissue,
 )
@@ -110,8 +112,9 @@ class CoarseImage:
         return pattern
 
 
-# Registration, the brain mask and their check read the same images. Each lives as its voxels do.
-_coarsened: dict[tuple[int, bytes], CoarseImage] = {}
+# Registration, the brain mask and their check read the same images. Each is kept as long as its
+# voxels are, with a checksum of a sample of them: a caller may fill one array with another image.
+_coarsened: dict[tuple[int, bytes], tuple[int, CoarseImage]] = {}
 
 
 def coarsened(
@@ -123,10 +126,11 @@ def coarsened(
         progress.check()
         volume = volumes[modality]
         key = id(volume.voxels), volume.geometry.affine.tobytes()
-        if key not in _coarsened:
-            _coarsened[key] = CoarseImage.of(volume)
+        checksum = zlib.crc32(volume.voxels[SPARSE].tobytes())
+        if key not in _coarsened or _coarsened[key][0] != checksum:
+            _coarsened[key] = checksum, CoarseImage.of(volume)
             weakref.finalize(volume.voxels, _coarsened.pop, key, None)
-        return _coarsened[key]
+        return _coarsened[key][1]
 
     present = [modality for modality in BY_DETAIL if modality in volumes]
     return dict(zip(present, in_threads(coarsen, present), strict=True))

@@ -23,7 +23,7 @@ USUAL_BRAIN_ML = (850, 2200)  # from a small stripped brain to the inside of a l
 # Shares of the brain. The tumor is drawn from FLAIR and T1c, so less of these may be missing.
 _LEAST_COVERAGE = dict.fromkeys(Modality, NEARLY_ALL) | dict.fromkeys((T1C, Modality.FLAIR), 0.97)
 _WIDEST_END = 0.5  # of the largest section; whole brains have under 0.3
-# In the units of `Uptake`.
+# In the units of `VesselContrast`.
 _UNENHANCED_PEAK = 1.4  # few images with contrast agent stay below this
 _HIGHEST_UNENHANCED_PEAK = 2.0  # and few without it rise above this
 _MORE = 1.15  # a ratio of gains; noise and movement make two plain images gain alike
