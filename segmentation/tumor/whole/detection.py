@@ -17,7 +17,7 @@ _SOFTNESS_SPREADS = 1 / 3  # about the asymmetry's scatter in healthy tissue
 _BENEATH_DURA = 0.8  # of `interior`: 2.5 mm deep, past the meninges and any fat left in the mask
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
-DETECTION = Decision(-2.16, {"likeness": 2.03, "interior": 2.57, "water asymmetry": 0.71})
+DETECTION = Decision(-2.61, {"likeness": 1.95, "interior": 2.79, "water asymmetry": 0.7})
 
 
 def suspicion(scan: NormalizedScan, features: Features) -> Array:

@@ -44,17 +44,17 @@ _MOST_LOG_ODDS = 6.0  # so that one voxel's appearance cannot outweigh all its n
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
 EXTENT = Decision(
-    4.24,
+    3.88,
     {
-        "appearance": 0.71,
-        "nearness": 1.43,
-        "interior": 4.32,
-        "tumor volume": -0.35,
-        "tumor thickness": -3.07,
-        "cyst": 3.33,
-        "FLAIR level": 2.43,
-        "glare": -0.65,
-        "slice thickness": -0.56,
+        "appearance": 0.7,
+        "nearness": 1.39,
+        "interior": 3.76,
+        "tumor volume": -0.4,
+        "tumor thickness": -1.93,
+        "cyst": 3.44,
+        "FLAIR level": 1.84,
+        "glare": -0.54,
+        "slice thickness": -0.59,
     },
 )
 

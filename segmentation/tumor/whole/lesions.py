@@ -18,7 +18,9 @@ _ENCLOSED_CHANCE = 0.75  # that tissue which a lesion encloses is part of it, as
 _FRINGE = np.float32(0.01)  # a piece's blurred share about 8 mm beyond it
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
-LESION = Decision(-19.51, {"thickness": 16.54, "suspicion": 3.92, "interior": 12.27, "depth": -4.1})
+LESION = Decision(
+    -16.87, {"thickness": 13.15, "suspicion": 4.13, "interior": 10.48, "depth": -3.14}
+)
 
 
 @dataclass(frozen=True, eq=False)
