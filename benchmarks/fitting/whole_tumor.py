@@ -115,7 +115,9 @@ def _extent_properties(exam: Exam, detection: Decision) -> Properties:
 def _extent_rows(detection: Decision, exam: Exam) -> Rows:
     properties = _extent_properties(exam, detection)
     rows = exam.rows(properties, np.exp(properties["nearness"]))
-    return replace(rows, weights=rows.weights * np.where(rows.truth, _TUMOR_WEIGHT, 1))
+    # Only a tumor that was detected can teach how far a detection should grow.
+    found = exam.truth.flat[(np.exp(properties["nearness"]) * exam.scan.brain).argmax()]
+    return replace(rows, weights=rows.weights * found * np.where(rows.truth, _TUMOR_WEIGHT, 1))
 
 
 def _pieces(detection: Decision, extent: Decision, exam: Exam) -> Pieces:

@@ -44,17 +44,17 @@ _MOST_LOG_ODDS = 6.0  # so that one voxel's appearance cannot outweigh all its n
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
 EXTENT = Decision(
-    3.88,
+    4.99,
     {
-        "appearance": 0.7,
-        "nearness": 1.39,
-        "interior": 3.76,
-        "tumor volume": -0.4,
-        "tumor thickness": -1.93,
-        "cyst": 3.44,
-        "FLAIR level": 1.84,
-        "glare": -0.54,
-        "slice thickness": -0.59,
+        "appearance": 0.74,
+        "nearness": 1.43,
+        "interior": 3.73,
+        "tumor volume": -0.28,
+        "tumor thickness": -3.34,
+        "cyst": 3.43,
+        "FLAIR level": 2.38,
+        "glare": -0.69,
+        "slice thickness": -0.51,
     },
 )
 

@@ -18,9 +18,7 @@ _ENCLOSED_CHANCE = 0.75  # that tissue which a lesion encloses is part of it, as
 _FRINGE = np.float32(0.01)  # a piece's blurred share about 8 mm beyond it
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
-LESION = Decision(
-    -16.87, {"thickness": 13.15, "suspicion": 4.13, "interior": 10.48, "depth": -3.14}
-)
+LESION = Decision(-17.43, {"thickness": 15.16, "suspicion": 4.05, "interior": 9.41, "depth": -2.7})
 
 
 @dataclass(frozen=True, eq=False)
