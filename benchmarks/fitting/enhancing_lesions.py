@@ -222,8 +222,8 @@ def enhancing_lesions(data: DataFolder) -> str:
     by_patient, by_source = (_lesions_found(exams, by) for by in (patient_fold, _source))
     return markdown(
         "The enhancing candidates, judged by decisions fitted without them: the true ones over "
-        "0.1 mL that are accepted, and then the false ones. The decisions' properties were chosen "
-        "with all exams in view.",
+        "0.1 mL that are accepted, and then the false ones. A lesion that did not become a "
+        "candidate is not counted. The decisions' properties were chosen with all exams in view.",
         table(
             ("Exams", f"{FOLDS} folds by patient", "Fitted on clinical for BraTS, and the reverse"),
             [(name, cell, by_source[name]) for name, cell in by_patient.items()],

@@ -20,19 +20,19 @@ _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    2.65,
+    4.09,
     {
-        "uptake": 1.38,
-        "brightness": 5.15,
-        "thickness": -8.11,
-        "mass": 4.41,
-        "blob": 35.26,
-        "mirrored": -9.49,
-        "dim around": 8.77,
-        "height": 2.58,
-        "surface": 5.11,
-        "FLAIR": 7.9,
-        "abnormal around": 1.84,
+        "uptake": 1.0,
+        "brightness": 5.99,
+        "thickness": -7.95,
+        "mass": 4.86,
+        "blob": 31.44,
+        "mirrored": -9.24,
+        "dim around": 7.37,
+        "height": 2.51,
+        "surface": 6.45,
+        "FLAIR": 7.47,
+        "abnormal around": 1.83,
     },
 )
 

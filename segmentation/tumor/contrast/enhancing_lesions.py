@@ -20,14 +20,14 @@ _FULL_SUPPORT = 0.04  # the local share of sure enhancement about 8 mm from a ri
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 LESION_DECISION = Decision(
-    -2.36,
+    -3.25,
     {
-        "voxels' log odds": 0.97,
-        "volume": 1.29,
-        "elongation": -1.68,
-        "surface": -37.5,
-        "mass": -3.04,
-        "blob": 15.66,
+        "voxels' log odds": 1.11,
+        "volume": 1.28,
+        "elongation": -1.8,
+        "surface": -30.73,
+        "mass": -3.79,
+        "blob": 15.82,
     },
 )
 

@@ -16,13 +16,13 @@ _LITTLE_UPTAKE = 0.015  # a tumor's mean; with much more, what does not enhance 
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 SOLID_DECISION = Decision(
-    -2.26,
+    -2.27,
     {
-        "thick without enhancement": 5.83,
-        "surrounded": 4.92,
-        "T1c": -1.3,
-        "FLAIR": -1.25,
-        "T2 above the rest": 1.06,
+        "thick without enhancement": 6.14,
+        "surrounded": 4.49,
+        "T1c": -1.16,
+        "FLAIR": -1.21,
+        "T2 above the rest": 0.66,
     },
 )
 
