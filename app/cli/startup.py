@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ def tune_for_array_work() -> None:
     """Keep freed memory for the next array, and start no BLAS threads: gliomap has its own."""
     if "numpy" not in sys.modules:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if sys.platform == "linux":
+    if platform.libc_ver()[0] == "glibc":
         import ctypes
 
         for option, value in _MALLOC_OPTIONS.items():

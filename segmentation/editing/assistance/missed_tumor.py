@@ -20,6 +20,7 @@ from gliomap.segmentation.tumor.whole.whole_tumor import find_whole_tumor
 
 _CLICK_TOLERANCE_MM = 3  # about how far a click may miss the lesion
 _SMALL_ML = 6  # the method sees only a part of a smaller lesion, so its brightness outlines it too
+_LEAST_LESION_CHANCE = 0.05  # sheets of healthy cortex mostly have less, and missed tumors more
 _REACH_MM = 16  # of a patch from the target: a small lesion's width, and no flood of the cortex
 _LEAST_PROMINENCE_SPREADS = 2.0  # over the tissue within reach; healthy cortex seldom has it
 _FAINTEST_SPREADS = 1.0  # the lowest threshold of a bright patch
@@ -59,7 +60,8 @@ def _whole_tumor(case_features: AssistantFeatures, target: Array) -> Array:
     """Compute each voxel's chance of being in the abnormal FLAIR at the target."""
     scan, features = case_features.scan, case_features.features
     found = find_whole_tumor(scan, features, case_features.clustering.clustering, Progress())
-    chance = found.candidates.weighed(found.candidates.holding(target) * 1.0)
+    plausible = found.lesion_chances > _LEAST_LESION_CHANCE
+    chance = found.candidates.weighed((found.candidates.holding(target) & plausible) * 1.0)
     if np.count_nonzero(chance > 0.5) * VOXEL_ML < _SMALL_ML:
         flair = scatter(features.smoothed[Modality.FLAIR], scan.brain)
         peak, reach = flair[target].max(), _within_reach(target) & (scan.brain | target)

@@ -14,6 +14,9 @@ _POWERS = np.array([p for p in product(range(_DEGREE + 1), repeat=3) if sum(p) <
 _PENALTY_BY_DEGREE = np.array([0, 0.1, 1, 3])  # coils shade smoothly, so the higher terms are small
 # A flexible field would swallow a large tumor, so it starts stiff and relaxes round by round.
 _STIFFNESS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.001)
+# Where no sequence shows the edema to leave out, a supple field sinks into it, and the white
+# matter beside it then seems to enhance.
+_STIFFNESS_BLIND = (0.1, 0.03, 0.02, 0.02)
 _LATTICE = (slice(None, None, 2),) * 3  # every 4 mm is plenty for 20 terms
 _DARKEST = 0.05  # of the median; keeps the logarithm finite
 _LESION_BLUR_MM = 5.0  # wider than the cortex is thick
@@ -45,7 +48,7 @@ def fit_healthy_levels(
 
     residuals = logs - np.median(logs, axis=0)
     covariance = np.diag((1.48 * np.median(np.abs(residuals), axis=0)) ** 2) + floor
-    for stiffness in _STIFFNESS:
+    for stiffness in _STIFFNESS if edema_channels else _STIFFNESS_BLIND:
         spread = np.sqrt(covariance.diagonal())
         brightness = residuals[:, 0] / spread[0]
         if edema_channels > 1:

@@ -16,23 +16,25 @@ from gliomap.segmentation.tumor.contrast.uptake import Uptake
 from gliomap.segmentation.tumor.decision import Decision, Properties
 
 _FLOOR = 0.03  # about the noise of a share and of uptake; it keeps their logarithms finite
+_BULK_MM = 10.0  # a blur that gathers a whole ring
+_NORMAL_BULK = 0.1  # the share of enhancement under that blur which the deep veins reach
 _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    4.09,
+    0.4,
     {
-        "uptake": 1.0,
-        "brightness": 5.99,
-        "thickness": -7.95,
-        "mass": 4.86,
-        "blob": 31.44,
-        "mirrored": -9.24,
-        "dim around": 7.37,
-        "height": 2.51,
-        "surface": 6.45,
-        "FLAIR": 7.47,
-        "abnormal around": 1.83,
+        "uptake": 1.33,
+        "brightness": 5.48,
+        "thickness": -7.39,
+        "mass": 3.3,
+        "blob": 37.82,
+        "mirrored": -9.48,
+        "dim around": 8.53,
+        "height": 3.39,
+        "surface": 4.43,
+        "FLAIR": 8.0,
+        "abnormal around": 2.33,
     },
 )
 
@@ -75,6 +77,8 @@ class BrightVoxels:
         thickness = around(bright, CLOSE_MM)
         # Edema and necrosis are a spread or more darker than healthy tissue, but not like fluid.
         dim = np.minimum(-t1c / spread - 0.5, 2 * (1 - t1c / FLUID) + 0.5)
+        # A tumor across the midline is its own mirror image, but no normal structure is as bulky.
+        slight = (2 - around(beneath_dura, _BULK_MM) / _NORMAL_BULK).clip(0, 1)
         properties = {
             "uptake": np.log(
                 (around(uptake.excess * bright, CLOSE_MM) / thickness + _FLOOR) / spread
@@ -83,7 +87,7 @@ class BrightVoxels:
             "thickness": thickness,
             "mass": np.log(around(beneath_dura, AROUND_MM) + _FLOOR),
             "blob": around(scatter(blobs, mask), CLOSE_MM),
-            "mirrored": _mirrored_share(uptake, abnormal, mask, mirror[mask[scan.brain]]),
+            "mirrored": _mirrored_share(uptake, abnormal, mask, mirror[mask[scan.brain]]) * slight,
             "dim around": around(dim.clip(0, 1), WIDE_MM),
             "height": np.nonzero(mask)[0] / len(mask) - 0.5,
             "surface": 1 - scan.interior.take(indices),

@@ -20,14 +20,14 @@ _FULL_SUPPORT = 0.04  # the local share of sure enhancement about 8 mm from a ri
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 LESION_DECISION = Decision(
-    -3.25,
+    -3.87,
     {
-        "voxels' log odds": 1.11,
-        "volume": 1.28,
-        "elongation": -1.8,
-        "surface": -30.73,
-        "mass": -3.79,
-        "blob": 15.82,
+        "voxels' log odds": 1.02,
+        "volume": 1.46,
+        "elongation": -1.49,
+        "surface": -38.21,
+        "mass": -3.57,
+        "blob": 24.6,
     },
 )
 

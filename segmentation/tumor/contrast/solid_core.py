@@ -16,13 +16,13 @@ _LITTLE_UPTAKE = 0.015  # a tumor's mean; with much more, what does not enhance 
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 SOLID_DECISION = Decision(
-    -2.27,
+    -2.33,
     {
-        "thick without enhancement": 6.14,
-        "surrounded": 4.49,
-        "T1c": -1.16,
-        "FLAIR": -1.21,
-        "T2 above the rest": 0.66,
+        "thick without enhancement": 6.1,
+        "surrounded": 4.43,
+        "T1c": -1.37,
+        "FLAIR": -1.18,
+        "T2 above the rest": 0.94,
     },
 )
 

@@ -27,6 +27,7 @@ LEFT_OUT = "a weaker bright region was left out; the confidence map shows it"
 
 _SURE = 0.8  # the outlined lesions' mean chance; one good result in twenty has less
 _LEAST_EXPECTED_DICE = 0.82  # results on real exams that expect less mostly score under 0.7
+_ODDS_GIVEN_TUMOR = 2  # a doubtful lesion's odds rise by this where there surely is a tumor
 _NOTABLE_ML = 1.0  # a smaller lesion is not worth a doubt
 
 
@@ -52,8 +53,13 @@ class WholeTumor:
         return self.candidates.weighed(self.lesion_chances)
 
     def confirmed_by(self, enhancing: Array) -> "WholeTumor":
-        """Accept the pieces that reach into enhancing tumor, however faint they are."""
-        chances = np.maximum(self.lesion_chances, self.candidates.holding(enhancing))
+        """Accept the pieces that reach into enhancing tumor, and doubt the others less."""
+        chances = self.lesion_chances
+        if enhancing.any():
+            raised = _ODDS_GIVEN_TUMOR * chances
+            chances = np.maximum(
+                raised / (raised + 1 - chances), self.candidates.holding(enhancing)
+            )
         return replace(self, lesion_chances=chances)
 
     def reasons_to_check(self) -> Iterator[str]:

@@ -121,3 +121,23 @@ def test_a_ventricle_beside_the_tumor_stays_out():
         labels(case).tissues[fluid].astype(bool).sum()
         < 0.02 * case.reference.tissues.astype(bool).sum()
     )
+
+
+def t1c_alone(case, image=None):
+    images = {Modality.T1C: case.scan.images[Modality.T1C] if image is None else image}
+    return replace(case, scan=replace(case.scan, images=images))
+
+
+def test_a_ring_across_the_midline_is_found_with_t1c_alone():
+    case, healthy = phantom(spacing=2.0), phantom(tumor=False, spacing=2.0)
+    core = np.argwhere(case.reference.mask(Region.CORE))
+    image = healthy.scan.images[Modality.T1C].copy()
+    moved = tuple((core + np.array([len(image) // 2 - int(core[:, 0].mean()), 0, 0])).T)
+    image[moved] = case.scan.images[Modality.T1C][tuple(core.T)]
+    assert labels(t1c_alone(healthy, image)).mask(Region.CORE)[moved].mean() > 0.8
+
+
+def test_white_matter_beside_edema_does_not_enhance_with_t1c_alone():
+    case = phantom(spacing=1.5)
+    outside = labels(t1c_alone(case)).mask(Region.CORE) & (case.reference.tissues == 0)
+    assert outside.sum() < 0.1 * case.reference.mask(Region.ENHANCING).sum()

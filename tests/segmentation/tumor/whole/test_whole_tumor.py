@@ -110,3 +110,11 @@ def test_bright_cortex_at_the_midline_is_not_passed_off_as_a_sure_tumor():
 def test_two_seeds_agree(low_grade):
     first, second = (segment(low_grade, seed=s).labels.mask(Region.WHOLE) for s in (1, 2))
     assert 2 * (first & second).sum() / (first.sum() + second.sum()) > 0.97
+
+
+def test_enhancing_tumor_doubles_the_odds_of_the_other_lesions():
+    whole = two_blocks([0.9, 0.4])
+    enhancing = np.zeros(whole.chance.shape, bool)
+    assert whole.confirmed_by(enhancing).lesion_chances == pytest.approx([0.9, 0.4])
+    enhancing[6, 6, 6] = True
+    assert whole.confirmed_by(enhancing).lesion_chances == pytest.approx([1, 4 / 7])
