@@ -17,6 +17,7 @@ _STIFFNESS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.001)
 # Where no sequence shows the edema to leave out, a supple field sinks into it, and the white
 # matter beside it then seems to enhance.
 _STIFFNESS_BLIND = (0.1, 0.03, 0.02, 0.02)
+_WHITE_SPREADS = 0.5  # above the level of all healthy tissue; from here on it is white matter
 _LATTICE = (slice(None, None, 2),) * 3  # every 4 mm is plenty for 20 terms
 _DARKEST = 0.05  # of the median; keeps the logarithm finite
 _LESION_BLUR_MM = 5.0  # wider than the cortex is thick
@@ -58,8 +59,14 @@ def fit_healthy_levels(
         cutoff = _OUTLIER_MEDIANS * np.median(distances[healthy]) + 1e-6
         weights = ((1 - distances / cutoff).clip(min=0) ** 2 * healthy).astype(np.float32)
         weights /= weights.sum()
-        weighted = basis.T * weights
+        shaping = weights
+        if not edema_channels:  # white matter shapes the field, since edema looks like gray matter
+            shaping = weights * (1 + np.tanh(brightness / _WHITE_SPREADS, dtype=np.float32))
+            shaping /= shaping.sum()
+        weighted = basis.T * shaping
         coefficients = np.linalg.solve(weighted @ basis + stiffness * penalty, weighted @ logs)
+        if not edema_channels:  # its level is still that of all healthy tissue
+            coefficients[0] += weights @ (logs - basis @ coefficients)
         residuals = logs - basis @ coefficients.astype(np.float32)
         covariance = (residuals.T * weights) @ residuals + floor
 

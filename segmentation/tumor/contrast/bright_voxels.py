@@ -22,19 +22,19 @@ _SURFACE = 0.7  # the `interior` of a voxel that lies against the dura
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 VOXEL_DECISION = Decision(
-    0.4,
+    -0.23,
     {
-        "uptake": 1.33,
+        "uptake": 1.43,
         "brightness": 5.48,
-        "thickness": -7.39,
-        "mass": 3.3,
-        "blob": 37.82,
-        "mirrored": -9.48,
-        "dim around": 8.53,
-        "height": 3.39,
-        "surface": 4.43,
-        "FLAIR": 8.0,
-        "abnormal around": 2.33,
+        "thickness": -7.05,
+        "mass": 2.99,
+        "blob": 37.22,
+        "mirrored": -9.61,
+        "dim around": 8.78,
+        "height": 3.38,
+        "surface": 3.57,
+        "FLAIR": 7.9,
+        "abnormal around": 2.4,
     },
 )
 

@@ -20,14 +20,14 @@ _FULL_SUPPORT = 0.04  # the local share of sure enhancement about 8 mm from a ri
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 LESION_DECISION = Decision(
-    -3.87,
+    -3.74,
     {
-        "voxels' log odds": 1.02,
-        "volume": 1.46,
-        "elongation": -1.49,
-        "surface": -38.21,
-        "mass": -3.57,
-        "blob": 24.6,
+        "voxels' log odds": 0.9,
+        "volume": 1.49,
+        "elongation": -1.62,
+        "surface": -40.56,
+        "mass": -3.65,
+        "blob": 25.03,
     },
 )
 

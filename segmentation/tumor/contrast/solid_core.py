@@ -16,13 +16,13 @@ _LITTLE_UPTAKE = 0.015  # a tumor's mean; with much more, what does not enhance 
 
 # Fitted by benchmarks/fitting/enhancing_lesions.py.
 SOLID_DECISION = Decision(
-    -2.33,
+    -2.34,
     {
-        "thick without enhancement": 6.1,
-        "surrounded": 4.43,
-        "T1c": -1.37,
-        "FLAIR": -1.18,
-        "T2 above the rest": 0.94,
+        "thick without enhancement": 6.09,
+        "surrounded": 4.48,
+        "T1c": -1.29,
+        "FLAIR": -1.16,
+        "T2 above the rest": 0.79,
     },
 )
 
