@@ -38,7 +38,7 @@ class Uptake:
     @classmethod
     def of(cls, scan: NormalizedScan) -> "Uptake":
         """Measure the uptake in a scan that has T1c."""
-        uptake = _subtract(scan.channels[Modality.T1C], scan.channels.get(Modality.T1))
+        uptake = _subtract(scan, scan.channels[Modality.T1C], scan.channels.get(Modality.T1))
         upper = np.quantile(uptake[SPARSE][scan.brain[SPARSE]], _HEALTHY_QUANTILE)
         level = float(upper) + _LEAST_UPTAKE
         excess = uptake - np.float32(level)
@@ -48,14 +48,16 @@ class Uptake:
 def fine_uptake(scan: NormalizedScan, box: Box) -> Array:
     """Compute the uptake on the scan's own voxels, in a box of the working grid."""
     before = scan.fine(Modality.T1, box) if Modality.T1 in scan.channels else None
-    return _subtract(scan.fine(Modality.T1C, box), before)
+    return _subtract(scan, scan.fine(Modality.T1C, box), before)
 
 
-def _subtract(after: Array, before: Array | None) -> Array:
+def _subtract(scan: NormalizedScan, after: Array, before: Array | None) -> Array:
     """Take away all that is bright before contrast, as blood is, and part of what is dark."""
     if before is None:
         return after
     # The two images' scales never quite agree, so what is clearly bright is taken away twice.
     blood = (before - _BLOOD).clip(min=0)
-    uptake: Array = after - np.maximum(before, _DARK_T1_SHARE * before) - blood
+    # Without FLAIR, nothing would tell the edema that this credit lifts from enhancement.
+    share = _DARK_T1_SHARE if Modality.FLAIR in scan.channels else 0
+    uptake: Array = after - np.maximum(before, share * before) - blood
     return uptake

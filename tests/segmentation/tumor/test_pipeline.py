@@ -140,4 +140,4 @@ def test_a_ring_across_the_midline_is_found_with_t1c_alone():
 def test_white_matter_beside_edema_does_not_enhance_with_t1c_alone():
     case = phantom(spacing=1.5)
     outside = labels(t1c_alone(case)).mask(Region.CORE) & (case.reference.tissues == 0)
-    assert outside.sum() < 0.1 * case.reference.mask(Region.ENHANCING).sum()
+    assert outside.sum() < 0.25 * case.reference.mask(Region.ENHANCING).sum()

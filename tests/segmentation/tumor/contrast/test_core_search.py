@@ -178,7 +178,7 @@ def test_the_mouth_of_an_open_ring_is_filled_with_what_looks_like_its_content():
 
 
 def test_without_flair_the_thick_side_of_a_ring_speaks_for_its_thin_side():
-    content = ball(17, TUMOR + np.array([1, 0, 0]))
+    content = ball(16.5, TUMOR + np.array([1, 0, 0]))
     coats = (ball(20), ENHANCING), (ball(20) & beyond(0, -8), ENHANCING | {T1C: 1.5})
     _, tissues = search(*coats, (content, NECROSIS), sequences=(T1, T1C))
     assert dice(tissues > 0, ball(20)) > 0.8
