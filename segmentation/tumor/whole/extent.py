@@ -35,7 +35,7 @@ _LEAST_PEAK = 0.1  # of the detected share; in a healthy brain the thickest spec
 _BULK_SHARE = 0.4  # of the greatest thickness; thinner tissue is not learned from
 _BULK_SOFTNESS = 0.08  # in the same unit
 _MIDDLE_POWER = 4  # of the relative thickness: the rim, at one half, has next to no weight
-_DARK_WEIGHT = 0.3  # of detected tissue that is not bright; it may be a cyst or a ventricle
+_DARK_WEIGHT = 0.3  # of detected tissue that is not bright; deep inside it is a ventricle
 _CLEAR_OF_TUMOR = 0.1  # the local share of tumor from which tissue is no healthy example
 _VENTRICLE_DEPTH = 0.15  # around a ventricle, less than this of a wide neighborhood is no brain
 _SAMPLES = 1500  # voxels of tumor, a hundred for each term; thrice as many healthy ones
@@ -44,15 +44,15 @@ _MOST_LOG_ODDS = 6.0  # so that one voxel's appearance cannot outweigh all its n
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
 EXTENT = Decision(
-    4.99,
+    4.95,
     {
-        "appearance": 0.74,
+        "appearance": 0.73,
         "nearness": 1.43,
-        "interior": 3.73,
-        "tumor volume": -0.28,
-        "tumor thickness": -3.34,
-        "cyst": 3.43,
-        "FLAIR level": 2.38,
+        "interior": 3.77,
+        "tumor volume": -0.27,
+        "tumor thickness": -3.35,
+        "cyst": 3.48,
+        "FLAIR level": 2.39,
         "glare": -0.69,
         "slice thickness": -0.51,
     },
@@ -69,11 +69,14 @@ def extent_properties(scan: NormalizedScan, features: Features, detected: Array)
     nearness = around.mean(bulk, REACH_MM)
     level = local_mean(flair.clip(0), bulk, THICK_MM, SPACING, np.average(flair, weights=bulk))
     brightness = (flair / level.clip(LEAST_CONTRAST)).clip(0, 1)
+    shallow = ((1 - around.coverage(WIDE_MM)) / _VENTRICLE_DEPTH).clip(0, 1)
     # The tumor's examples come from its middle, and not from the blur at its rim.
-    examples = detected * relative**_MIDDLE_POWER * brightness.clip(_DARK_WEIGHT)
+    examples = (
+        detected * relative**_MIDDLE_POWER * np.maximum(brightness, _DARK_WEIGHT * shallow**2)
+    )
     appearance, cyst, glare = together(
         partial(_appearance, scan, features, examples, bulk, nearness),
-        partial(_cyst, scan, features, nearness),
+        partial(_cyst, scan, features, nearness, shallow),
         partial(around.mean, features.brightness, STEP_MM),
     )
     return {
@@ -91,15 +94,12 @@ def extent_properties(scan: NormalizedScan, features: Features, detected: Array)
     }
 
 
-def _cyst(scan: NormalizedScan, features: Features, nearness: Array) -> Array:
+def _cyst(scan: NormalizedScan, features: Features, nearness: Array, shallow: Array) -> Array:
     """Grade fluid that is no ventricle: on the tumor's side only, and not deep in the brain."""
     around = features.neighborhoods
     fluid = (-scan.in_spreads(Modality.FLAIR) - 1).clip(0, LINEAR_SPREADS)
     tumor_side = 1 - around.opposite(nearness) / (nearness + LEAST_SHARE)
-    shallow = (1 - around.coverage(WIDE_MM)) / _VENTRICLE_DEPTH
-    cyst: Array = (
-        around.one_sided(fluid, THICK_MM).clip(0) * tumor_side.clip(0) * shallow.clip(0, 1)
-    )
+    cyst: Array = around.one_sided(fluid, THICK_MM).clip(0) * tumor_side.clip(0) * shallow
     return cyst
 
 

@@ -18,7 +18,7 @@ _ENCLOSED_CHANCE = 0.75  # that tissue which a lesion encloses is part of it, as
 _FRINGE = np.float32(0.01)  # a piece's blurred share about 8 mm beyond it
 
 # Fitted by benchmarks/fitting/whole_tumor.py.
-LESION = Decision(-17.43, {"thickness": 15.16, "suspicion": 4.05, "interior": 9.41, "depth": -2.7})
+LESION = Decision(-17.75, {"thickness": 15.09, "suspicion": 3.98, "interior": 9.63, "depth": -2.48})
 
 
 @dataclass(frozen=True, eq=False)

@@ -114,7 +114,7 @@ def test_a_cavity_is_labeled_and_kept_out_of_the_tumor(variant, sequences):
 
 
 def test_a_ventricle_beside_the_tumor_stays_out():
-    case = phantom()
+    case = phantom(spacing=1.0)
     flair = case.scan.images[Modality.FLAIR]
     fluid = (flair < 0.5 * np.median(flair[flair > 0])) & (case.reference.tissues == 0)
     assert (
