@@ -75,11 +75,11 @@ def enhancement(data: DataFolder) -> str:
         f"On {len(postop)} exams after surgery, with the skull on and T1c alone, mean Dice for the "
         f"enhancing tumor is **{interval(after_surgery, '.3f')}** and the median "
         f"{np.median(after_surgery):.3f}.",
-        f"A copy of each BraTS case gets {_NODULES} simulated nodules of 10 mm, 6 mm or more deep "
-        "in its parenchyma; such copies are part of the fit. A typical one is 1.6 times as bright "
-        "in T1c as the brain. One like the tumor has the median intensities of the case's "
-        "enhancing tumor, if that has 1 mL; in a few cases it is no brighter than healthy tissue. "
-        "It is found if over half of it is labeled as enhancing.",
+        f"A copy of each BraTS case gets {_NODULES} simulated nodules of 10 mm, centered 6 mm or "
+        "more deep in its parenchyma. These same copies are part of the fit. A typical one is 1.6 "
+        "times as bright in T1c as the brain. One like the tumor has the median intensities of the "
+        "case's enhancing tumor, which in a few cases is no brighter than healthy tissue; if that "
+        "has under 1 mL, it is typical too. It is found if over half of it is labeled as enhancing.",
         table(
             ("Sequences", *_KINDS, "All"),
             [

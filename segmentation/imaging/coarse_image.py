@@ -137,7 +137,7 @@ def coarsened(
 
 
 def coarse_volume(voxels: Array, grid: WorkingGrid) -> Array:
-    """Do as `grid.coarsen_volume`, but leave thick slices to the last, when they are small."""
+    """Do as `grid.coarsen_volume`, but shrink thick slices before adding any between them."""
     spacing = grid.frame.spacing
     if spacing[0] <= STEP_MM:
         return grid.coarsen_volume(voxels)

@@ -32,8 +32,8 @@ _SHARE_OF_THICKEST = 0.8  # ... to this fraction of the highest share pointed at
 def outline_tumor(case_features: AssistantFeatures, target: Array) -> tuple[Box, Array] | None:
     """Outline the tumor at the mask `target` by the default method's steps.
 
-    The target replaces the method's own judgment of what is a lesion. The result is a box and
-    labels that fill its `fine_box`, or None if nothing there stands out.
+    The target overrules the method, unless that is all but sure of no lesion. The result is a box
+    and labels that fill its `fine_box`, or None if nothing there stands out.
     """
     scan = case_features.scan
     target = blur(target, _CLICK_TOLERANCE_MM / 2, SPACING) > 0.01

@@ -17,7 +17,7 @@ _STIFFNESS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.001)
 # Where no sequence shows the edema to leave out, a supple field sinks into it, and the white
 # matter beside it then seems to enhance.
 _STIFFNESS_BLIND = (0.1, 0.03, 0.02, 0.02)
-_WHITE_SPREADS = 0.5  # above the level of all healthy tissue; from here on it is white matter
+_WHITE_SPREADS = 0.5  # the width of the soft step from gray to white matter
 _LATTICE = (slice(None, None, 2),) * 3  # every 4 mm is plenty for 20 terms
 _DARKEST = 0.05  # of the median; keeps the logarithm finite
 _LESION_BLUR_MM = 5.0  # wider than the cortex is thick

@@ -57,7 +57,7 @@ def _subtract(scan: NormalizedScan, after: Array, before: Array | None) -> Array
         return after
     # The two images' scales never quite agree, so what is clearly bright is taken away twice.
     blood = (before - _BLOOD).clip(min=0)
-    # Without FLAIR, nothing would tell the edema that this credit lifts from enhancement.
+    # That credit makes edema seem to enhance a little, which only FLAIR or its estimate corrects.
     share = _DARK_T1_SHARE if Modality.FLAIR in scan.channels else 0
     uptake: Array = after - np.maximum(before, share * before) - blood
     return uptake

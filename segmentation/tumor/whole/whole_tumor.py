@@ -27,7 +27,7 @@ LEFT_OUT = "a weaker bright region was left out; the confidence map shows it"
 
 _SURE = 0.8  # the outlined lesions' mean chance; one good result in twenty has less
 _LEAST_EXPECTED_DICE = 0.82  # results on real exams that expect less mostly score under 0.7
-_ODDS_GIVEN_TUMOR = 2  # a doubtful lesion's odds rise by this where there surely is a tumor
+_ODDS_GIVEN_TUMOR = 2  # a doubtful lesion's odds rise by this where enhancing tumor was found
 _NOTABLE_ML = 1.0  # a smaller lesion is not worth a doubt
 
 
