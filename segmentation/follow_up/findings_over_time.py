@@ -1,0 +1,112 @@
+"""What following a patient yields: each exam's lesions and response."""
+
+from dataclasses import dataclass
+
+from gliomap.core.geometry.volume import Point
+from gliomap.core.metrics.diameters import Diameters
+from gliomap.core.metrics.measurements import Measurements, Side
+from gliomap.core.metrics.response.terms import Disease, LesionKind, Trend
+from gliomap.core.metrics.response.visits import Response
+from gliomap.segmentation.follow_up.timeline import Course, LesionNumber, TimelineExam
+
+
+@dataclass(frozen=True)
+class FollowedLesion:
+    """A lesion in one exam. It has the same number in all.
+
+    Attributes
+    ----------
+    number
+        From 1.
+    kind
+        Whether it is measured in T1c or in FLAIR.
+    trend
+        Its change since the exam before; None in the first exam, or if that cannot be told.
+    volume_ml
+        The volume of its enhancing tissue, or of all of it if it is non-enhancing.
+    diameters
+        Those of its solid part, which count if they are measurable.
+    outer_diameters
+        Those across a ring, which do not count.
+    side
+        The patient's side.
+    center_mm
+        A point in it, or where it was, in its exam's millimeters.
+    is_target
+        Whether it is a target.
+    merged_into
+        The lesion that it has merged with, whose measures now include it.
+    note
+        Anything else to know, such as that it has split, or looked the same before.
+    """
+
+    number: int
+    kind: LesionKind
+    trend: Trend | None
+    volume_ml: float
+    diameters: Diameters | None
+    outer_diameters: Diameters | None
+    side: Side | None
+    center_mm: Point
+    is_target: bool = False
+    merged_into: int | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class FollowedExam:
+    """One exam, as measured and judged.
+
+    Attributes
+    ----------
+    exam
+        The case, its labels and its date.
+    measurements
+        Its volumes, and the record of its labels.
+    lesions
+        By number, with those that have gone.
+    response
+        None for the baseline and the exams before it.
+    product_sum_mm2, target_volume_ml
+        The sums over the targets, or None if a needed sequence is missing.
+    """
+
+    exam: TimelineExam
+    measurements: Measurements
+    lesions: tuple[FollowedLesion, ...]
+    response: Response | None
+    product_sum_mm2: float | None
+    target_volume_ml: float | None
+
+    @property
+    def new_lesions(self) -> int:
+        """How many lesions are new since the exam before, measurable or not."""
+        return sum(lesion.trend is Trend.NEW for lesion in self.lesions)
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """A patient over time.
+
+    Attributes
+    ----------
+    exams
+        From the earliest to the latest.
+    course
+        The reader's choices, as given.
+    baseline
+        The index of the baseline in `exams`.
+    disease
+        The kinds of lesion that count.
+    targets
+        The numbers of the target lesions.
+    numbers
+        As `Course.numbers`, these keep the reader's matches and every lesion's present number.
+    """
+
+    exams: tuple[FollowedExam, ...]
+    course: Course
+    baseline: int
+    disease: Disease
+    targets: tuple[int, ...]
+    numbers: tuple[LesionNumber, ...] = ()
