@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from gliomap.core.geometry.alignment import align, share_lattice
-from gliomap.core.geometry.volume import GRID_TOLERANCE, Box, Geometry
+from gliomap.core.geometry.alignment import align, covering_box, share_lattice
+from gliomap.core.geometry.volume import GRID_TOLERANCE, Geometry
 from gliomap.core.geometry.voxels import values_present
 from gliomap.core.label_map import LabelMap, tissue_digest
 from gliomap.core.label_record import Motions
@@ -30,7 +30,7 @@ def resample_labels(labels: LabelMap, grid: Geometry) -> LabelMap:
         return labels.on_grid(align(labels.tissues, labels.geometry, grid), grid, ignored)
     tissues = np.zeros(grid.shape, np.uint8, order="F")
     source = labels.cropped()
-    box = _covering_box(source.geometry, grid)
+    box = covering_box(source.geometry, grid)
     part, part_grid = tissues[box], grid.cropped(box)
     if source.tissues.size and part.size:
         fractions = {
@@ -67,15 +67,6 @@ def _follow(
     source = as_drawn if tissue_digest(labels.tissues) == digest else replace(labels, follow=None)
     moved = replace(source, geometry=source.geometry.moved(motions[sequence]))
     return resample_labels(moved, labels.geometry)
-
-
-def _covering_box(source: Geometry, grid: Geometry) -> Box:
-    """Find the box of `grid` that the source's voxels can touch."""
-    padded = source.cropped(tuple(slice(-1, length + 1) for length in source.shape))
-    corners = (padded.index_map(grid) @ padded.corners)[:3]
-    low = np.clip(np.floor(corners.min(axis=1)), 0, grid.shape).astype(int)
-    high = np.clip(np.ceil(corners.max(axis=1)) + 1, 0, grid.shape).astype(int)
-    return tuple(map(slice, low.tolist(), high.tolist()))
 
 
 def _partial_volume(

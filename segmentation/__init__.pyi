@@ -1,5 +1,7 @@
 from .follow_up.exam_alignment import Alignment as Alignment
 from .follow_up.exam_alignment import align_exam as align_exam
+from .follow_up.exam_joining import DifferentPatients as DifferentPatients
+from .follow_up.follow_patient import follow as follow
 from .preparation.case_changes import with_brain as with_brain
 from .preparation.case_changes import with_motion as with_motion
 from .preparation.exam import prepare_case as prepare_case

@@ -4,7 +4,7 @@ import numpy as np
 
 from gliomap.core.errors import InputError, Misplaced
 from gliomap.core.geometry.orientation import Reorientation
-from gliomap.core.geometry.volume import GRID_TOLERANCE, Array, Geometry
+from gliomap.core.geometry.volume import GRID_TOLERANCE, Array, Box, Geometry
 
 # ITK resamples this many voxels at a time, which bounds the memory of its copies.
 _SLAB_VOXELS = 2**20
@@ -90,6 +90,15 @@ def extended_to_cover(grid: Geometry, other: Geometry) -> Geometry:
     low = np.minimum(np.ceil(centers.min(axis=1) - reach), 0).astype(int)
     high = np.maximum(np.floor(centers.max(axis=1) + reach) + 1, grid.shape).astype(int)
     return grid.cropped(tuple(map(slice, low.tolist(), high.tolist())))
+
+
+def covering_box(source: Geometry, grid: Geometry) -> Box:
+    """Find the box of `grid` that the source's voxels can touch."""
+    padded = source.cropped(tuple(slice(-1, length + 1) for length in source.shape))
+    corners = (padded.index_map(grid) @ padded.corners)[:3]
+    low = np.clip(np.floor(corners.min(axis=1)), 0, grid.shape).astype(int)
+    high = np.clip(np.ceil(corners.max(axis=1)) + 1, 0, grid.shape).astype(int)
+    return tuple(map(slice, low.tolist(), high.tolist()))
 
 
 def fraction_inside(indices: Array, source: Geometry, target: Geometry) -> float:

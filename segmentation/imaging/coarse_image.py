@@ -141,7 +141,7 @@ def coarse_volume(voxels: Array, grid: WorkingGrid) -> Array:
     spacing = grid.frame.spacing
     if spacing[0] <= STEP_MM:
         return grid.coarsen_volume(voxels)
-    slices = np.ascontiguousarray(grid.frame.view(voxels), np.float32)
+    slices = np.ascontiguousarray(grid.frame.view(voxels)[grid.box], np.float32)
     across, rows, columns = (
         resampling_matrix((np.arange(side.stop) + 0.5) * width - 0.5, length, width)
         for side, width, length in zip(grid.full_box, STEP_MM / spacing, slices.shape, strict=True)

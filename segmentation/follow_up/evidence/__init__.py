@@ -1,0 +1,1 @@
+"""What one exam's images say about another's: subtractions, and outlines carried over."""

@@ -1,0 +1,107 @@
+"""Following a patient over time, from cases to the response in each exam."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+
+from gliomap.core.case import Case
+from gliomap.core.errors import InputError
+from gliomap.core.label_map import LabelMap
+from gliomap.core.metrics.response.visits import Visit
+from gliomap.core.progress import Progress
+from gliomap.segmentation.follow_up.assessment import assess
+from gliomap.segmentation.follow_up.evidence.joint_outlines import outline_together
+from gliomap.segmentation.follow_up.exam_joining import check_identity, in_order, join_exam
+from gliomap.segmentation.follow_up.findings_over_time import FollowUp
+from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
+from gliomap.segmentation.parameters import Value
+from gliomap.segmentation.preparation.exam import prepare_case
+from gliomap.segmentation.registry import DEFAULT_METHOD
+from gliomap.segmentation.run_method import segment
+
+_EACH_EXAM_SHARE = 0.7  # of the time; comparing the exams takes the rest
+
+
+def follow(
+    cases: Sequence[Case],
+    segmentations: Sequence[LabelMap | None] | None = None,
+    *,
+    visits: Sequence[Visit] | None = None,
+    course: Course | None = None,
+    method: str = DEFAULT_METHOD,
+    same_patient: bool = False,
+    progress: Progress | None = None,
+    **settings: Value | PathLike[str],
+) -> FollowUp:
+    """Follow one patient's lesions through a series of exams, and propose each one's response.
+
+    Parameters
+    ----------
+    cases
+        The exams. They are taken by date, and otherwise in this order. An exam's key is its index.
+    segmentations
+        For each case, labels to measure as they are, or None to outline it with the other exams as
+        evidence.
+    visits
+        For each case, its date, steroids and clinical status. A date replaces the case's own.
+    course
+        The baseline, the end of radiotherapy, the targets and other choices of the reader.
+    method, **settings
+        As for `segment`.
+    same_patient
+        Follow the exams even if their tags or their brains differ.
+    progress
+        Hears of each stage, and can cancel the work.
+
+    Returns
+    -------
+    FollowUp
+        Each exam's labels, lesions and response, from the earliest to the latest.
+
+    Raises
+    ------
+    InputError
+        If an exam cannot be segmented, or there is not one segmentation and visit for each. It is
+        `DifferentPatients` if the exams seem to be of several.
+
+    Examples
+    --------
+    >>> from gliomap.sample_data import synthetic_case
+    >>> from gliomap.segmentation import follow
+    >>> case = synthetic_case(spacing=4.0)
+    >>> later = follow([case, case], [case.reference, case.reference]).exams[-1]
+    >>> print(later.response.category, later.new_lesions)
+    SD 0
+    """
+    progress = progress or Progress()
+    if not cases:
+        raise InputError("There is no exam to follow.")
+    for name, given in (("segmentations", segmentations), ("visits", visits)):
+        if given is not None and len(given) != len(cases):
+            raise InputError(
+                f"There are {len(cases)} exams but {len(given)} {name}. Give one for each exam."
+            )
+    for index, case in enumerate(cases):
+        check_identity(case, () if same_patient else cases[:index])
+
+    exams: list[TimelineExam] = []
+    step = _EACH_EXAM_SHARE / len(cases)
+    for index, case in enumerate(cases):
+        part = progress.part(index * step, (index + 1) * step)
+        case = prepare_case(case, part)
+        given_labels = segmentations[index] if segmentations else None
+        labels = given_labels or segment(case, method, progress=part, **settings).labels
+        exam = join_exam(
+            exams,
+            case,
+            labels,
+            keep_labels=given_labels is not None,
+            same_patient=same_patient,
+            progress=part.silent(),
+        )
+        if visits:
+            date = visits[index].date or exam.visit.date
+            exam = replace(exam, visit=replace(visits[index], date=date))
+        exams.append(exam)
+    rest = progress.part(_EACH_EXAM_SHARE, 1)
+    return assess(outline_together(in_order(exams), rest), course, rest.silent())
