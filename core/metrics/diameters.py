@@ -1,16 +1,17 @@
-"""RANO's two perpendicular diameters of an enhancing lesion."""
+"""RANO's two perpendicular diameters of a lesion."""
 
 import math
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import repeat
 
 import numpy as np
 
-from gliomap.core.geometry.orientation import Reorientation
 from gliomap.core.geometry.volume import Array, Geometry, Point
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.chords import Outlines, longest_chord_pairs
 from gliomap.core.metrics.grouped_arrays import argmax_per_group, as_tuples
+from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.tissues import Tissue
 
 # RANO's least diameter of a measurable lesion.
@@ -44,6 +45,14 @@ class Line:
         return x, y, z
 
 
+class Exclusion(StrEnum):
+    """Why diameters are not measurable, however long they are. Files store the values."""
+
+    ONE_SLICE = "one slice"
+    THIN_WALL = "thin wall"
+    RING = "ring"
+
+
 @dataclass(frozen=True, slots=True)
 class Diameters:
     """A lesion's two perpendicular diameters in one axial slice.
@@ -51,20 +60,26 @@ class Diameters:
     Attributes
     ----------
     long, short
-        The longest line within the enhancing tumor, and the longest at a right angle to it.
+        The longest line within the tumor, and the longest at a right angle to it.
     slice_thickness_mm
         The thickness by which the lesion is judged measurable.
+    kind
+        Whether they span enhancing tumor, or the whole tumor as FLAIR shows it.
+    exclusion
+        What keeps them from being measurable, besides their lengths.
     """
 
     long: Line
     short: Line
     slice_thickness_mm: float
+    kind: LesionKind = LesionKind.ENHANCING
+    exclusion: Exclusion | None = None
 
     @property
     def measurable(self) -> bool:
-        """Whether both, to a tenth of a millimeter, reach 10 mm and twice the slice thickness."""
-        shorter = min(self.long.length_mm, self.short.length_mm)
-        return round(shorter, 1) >= least_measurable_mm(self.slice_thickness_mm)
+        """Whether both reach 10 mm and twice the slice thickness, and nothing excludes them."""
+        shorter = round(min(self.long.length_mm, self.short.length_mm), 1)
+        return not self.exclusion and shorter >= least_measurable_mm(self.slice_thickness_mm)
 
     @property
     def product_mm2(self) -> float:
@@ -83,9 +98,9 @@ def least_measurable_mm(slice_thickness_mm: float) -> float:
 
 
 def find_diameters(
-    voxels: Array, lesions: Array, geometry: Geometry, least_thickness_mm: float = 0.0
+    indices: Array, lesions: Array, grid: Geometry, thickness: float, kind: LesionKind
 ) -> dict[int, Diameters]:
-    """Measure each lesion's diameters from its enhancing voxels (3, n), numbered by `lesions`.
+    """Find each lesion's diameters within its voxels (3, n) of a grid in RAS order.
 
     In each axial slice, the long one is the longest line within those voxels and the short one
     the longest that meets it at a right angle across solid tumor. The slice with the largest
@@ -93,17 +108,12 @@ def find_diameters(
     """
     if not lesions.size:
         return {}
-    # Working in one axis order, from each shape's own corner, gives one result however the voxels
-    # are stored and whatever else is labeled.
-    grid = Reorientation.to_ras(geometry).geometry(geometry)
-    index_map = np.rint(geometry.index_map(grid))
-    indices = (index_map[:3, :3] @ voxels + index_map[:3, 3:]).astype(np.intp)
     # The columns of `frame` are orthonormal, and the first two span a slice.
     frame, steps = np.linalg.qr(grid.affine[:3, :3])
     frame, steps = frame * np.sign(steps.diagonal()), steps * np.sign(steps.diagonal())[:, None]
-    thickness = max(float(steps[2, 2]), least_thickness_mm)
 
-    # A shape is the section of one lesion, its owner, by one slice.
+    # A shape is the section of one lesion, its owner, by one slice. It is traced from its own
+    # corner, which gives one result whatever else is labeled.
     sections, shapes = np.unique(lesions * grid.shape[2] + indices[2], return_inverse=True)
     owners, slices = np.divmod(sections, grid.shape[2])
     corners = np.full((2, len(sections)), max(grid.shape))
@@ -122,7 +132,7 @@ def find_diameters(
     origins = (grid.affine[:3] @ [*corners[:, chosen], slices[chosen], np.ones(len(chosen))]).T
     points = origins + chords.real * frame[:, 0] + chords.imag * frame[:, 1]
     long, short = (map(Line, as_tuples(starts.T), as_tuples(ends.T)) for starts, ends in points)
-    found = map(Diameters, long, short, repeat(thickness))
+    found = map(Diameters, long, short, repeat(thickness), repeat(kind))
     return dict(zip(owners[chosen].tolist(), found, strict=True))
 
 

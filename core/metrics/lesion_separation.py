@@ -6,8 +6,9 @@ from scipy.spatial import KDTree
 from gliomap.core.geometry.volume import Array
 from gliomap.core.label_map import LabelMap, in_region
 from gliomap.core.metrics.components import Components, find_components
-from gliomap.core.metrics.diameters import Diameters, find_diameters
-from gliomap.core.tissues import Region, Tissue
+from gliomap.core.metrics.lesion_diameters import LesionDiameters, measure_lesions
+from gliomap.core.metrics.response.terms import LesionKind
+from gliomap.core.tissues import Region
 
 # Edema goes to the nearest core, judged by about this many voxels of each.
 _SAMPLES_PER_CORE = 300
@@ -15,7 +16,7 @@ _SAMPLES_PER_CORE = 300
 
 def separate_lesions(
     labels: LabelMap, thickness_mm: float
-) -> tuple[Components, dict[int, Diameters]]:
+) -> tuple[Components, dict[int, LesionDiameters]]:
     """Find the lesions, and the diameters of those that enhance, by lesion.
 
     A lesion is a connected component of the whole tumor. Where a component holds several separate
@@ -26,18 +27,15 @@ def separate_lesions(
     if Region.ENHANCING not in labels.regions:
         return lesions, {}
     cores = find_components(in_region(tissues, Region.CORE))
-    enhancing = np.flatnonzero(tissues[tuple(cores.voxels)] == Tissue.ENHANCING.value)
-    core_diameters = find_diameters(
-        cores.voxels[:, enhancing], cores.labels[enhancing], grid, thickness_mm
+    core_diameters = measure_lesions(
+        labels, cores.voxels, cores.labels, LesionKind.ENHANCING, thickness_mm
     )
 
     # Split each host, a component with several measurable cores, among them.
     lesion_at = np.zeros_like(tissues, np.min_scalar_type(len(lesions.sizes) + len(cores.sizes)))
     lesion_at[tuple(lesions.voxels)] = lesions.labels
     first_voxels = tuple(cores.voxels[:, cores.starts])
-    targets = np.array(
-        [core for core, found in core_diameters.items() if found.measurable], np.intp
-    )
+    targets = np.array([core for core, found in core_diameters.items() if _rank(found)[0]], np.intp)
     hosts, count = lesion_at[first_voxels][targets], len(lesions.sizes)
     for host in np.flatnonzero(np.bincount(hosts) > 1):
         siblings, voxels = targets[hosts == host], lesions.voxels_of(np.array([host]))
@@ -54,13 +52,20 @@ def separate_lesions(
         lesions = Components(lesions.voxels[:, order], np.bincount(regrouped))
 
     # A lesion has the diameters of its best core.
-    diameters: dict[int, Diameters] = {}
+    diameters: dict[int, LesionDiameters] = {}
     for lesion, found in zip(
         lesion_at[first_voxels][list(core_diameters)].tolist(), core_diameters.values(), strict=True
     ):
-        if lesion not in diameters or found.rank > diameters[lesion].rank:
+        if lesion not in diameters or _rank(found) > _rank(diameters[lesion]):
             diameters[lesion] = found
     return lesions, diameters
+
+
+def _rank(found: LesionDiameters) -> tuple[bool, float]:
+    """Rank a core: a measurable one by its product, any other by its whole size."""
+    if found.solid and found.solid.measurable:
+        return found.solid.rank
+    return False, max(one.product_mm2 for one in (found.solid, found.outer) if one)
 
 
 def _nearest_core(voxels: Array, cores: Components, siblings: Array, axes: Array) -> Array:

@@ -1,13 +1,13 @@
 """Measurements of a segmentation: volumes, and each lesion's side and diameters."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 
-from gliomap.core.case import Modality, Scan
+from gliomap.core.case import Scan
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Box, Geometry, Point, Voxel
 from gliomap.core.label_map import LabelMap
@@ -15,8 +15,15 @@ from gliomap.core.label_record import LabelRecord
 from gliomap.core.metrics.components import Components
 from gliomap.core.metrics.diameters import Diameters
 from gliomap.core.metrics.grouped_arrays import as_tuples
+from gliomap.core.metrics.lesion_diameters import (
+    LesionDiameters,
+    acquired_thickness_mm,
+    measure_lesions,
+)
 from gliomap.core.metrics.lesion_separation import separate_lesions
+from gliomap.core.metrics.lesion_voxels import LesionVoxels
 from gliomap.core.metrics.midline import Midline, find_midline
+from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.schemes.scheme import Merged, merged_name
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 
@@ -52,9 +59,14 @@ class Lesion:
     side
         The patient's side, or None if no midline was given.
     diameters
-        Its RANO diameters, or None if nothing in it enhances.
+        The RANO diameters of its solid enhancing part, or None if nothing in it enhances.
     center_mm
         The place of `center` in RAS+ millimeters.
+    outer_diameters
+        Those across an enhancing ring and what it encloses, which never count; otherwise None.
+    flair_diameters
+        Those of all its tissues, as FLAIR shows them. None if it is a ring or its enhancement is
+        measurable, since what lies around those is mostly edema.
     """
 
     center: Voxel
@@ -64,6 +76,17 @@ class Lesion:
     side: Side | None
     diameters: Diameters | None
     center_mm: Point
+    outer_diameters: Diameters | None = None
+    flair_diameters: Diameters | None = None
+
+    @property
+    def main_diameters(self) -> Diameters | None:
+        """The diameters that say most of it: measurable ones, else a ring's, else the largest."""
+        found = filter(None, (self.diameters, self.flair_diameters))
+        solid = sorted(found, key=lambda one: one.product_mm2, reverse=True)
+        ranked = (self.diameters, self.flair_diameters)
+        measurable = next((one for one in ranked if one and one.measurable), None)
+        return measurable or self.outer_diameters or next(iter(solid), None)
 
 
 @dataclass(frozen=True)
@@ -83,6 +106,8 @@ class Measurements:
         How the labels came about, and how far to trust them.
     merged
         For a value of the labels that stands for several tissues, all of those.
+    lesion_voxels
+        The voxels of each lesion, numbered by its index in `lesions`.
 
     Examples
     --------
@@ -100,6 +125,7 @@ class Measurements:
     lesions: tuple[Lesion, ...]
     record: LabelRecord = field(default_factory=LabelRecord)
     merged: Merged = field(default_factory=dict)
+    lesion_voxels: LesionVoxels | None = field(default=None, repr=False, compare=False)
 
     @property
     def regions(self) -> frozenset[Region]:
@@ -155,17 +181,46 @@ class Measurements:
 
     @property
     def product_sum_mm2(self) -> float | None:
-        """The sum of the measurable lesions' products; None if enhancement is not known."""
-        if self.regions_ml[Region.ENHANCING] is None:
+        """The sum of the measurable enhancing products; None if enhancement is not known."""
+        return self._sum(Region.ENHANCING, (lesion.diameters for lesion in self.lesions))
+
+    @property
+    def flair_product_sum_mm2(self) -> float | None:
+        """The sum of the measurable products in FLAIR; None if the whole tumor is not known."""
+        return self._sum(Region.WHOLE, (lesion.flair_diameters for lesion in self.lesions))
+
+    def _sum(self, region: Region, found: Iterable[Diameters | None]) -> float | None:
+        if self.regions_ml[region] is None:
             return None
-        found = (lesion.diameters for lesion in self.lesions)
         return sum((one.product_mm2 for one in found if one and one.measurable), 0.0)
+
+    def with_diameters(self, placed: Iterable[Diameters]) -> "Measurements":
+        """Return these measurements with diameters that were placed by hand.
+
+        Parameters
+        ----------
+        placed
+            Each replaces those of its kind in the lesion that it runs through, if there is one.
+
+        Returns
+        -------
+        measurements
+            A copy.
+        """
+        lesions = list(self.lesions)
+        for one in placed:
+            owner = self.lesion_voxels.owner_of(one) if self.lesion_voxels else None
+            if owner is not None and one.kind is LesionKind.ENHANCING:
+                lesions[owner] = replace(lesions[owner], diameters=one)
+            elif owner is not None:
+                lesions[owner] = replace(lesions[owner], flair_diameters=one)
+        return replace(self, lesions=tuple(lesions))
 
 
 def measure_in_scan(labels: LabelMap, scan: Scan, midline: Midline | None = None) -> Measurements:
     """Measure a segmentation, with the midline and slice thickness taken from its scan.
 
-    The thickness is that of T1c as it was acquired. Lesions have no side if the scan's file
+    The thicknesses are those of T1c and FLAIR as acquired. Lesions have no side if the scan's file
     states no orientation. See `measure` for the rest.
 
     Parameters
@@ -190,17 +245,25 @@ def measure_in_scan(labels: LabelMap, scan: Scan, midline: Midline | None = None
     >>> measure_in_scan(case.reference, case.scan).lesions[0].side
     'right'
     """
-    thickness = float((scan.originals.get(Modality.T1C) or scan).geometry.spacing.max())
+    measured = partial(
+        measure,
+        acquired_thickness_mm=acquired_thickness_mm(scan, LesionKind.ENHANCING),
+        flair_thickness_mm=acquired_thickness_mm(scan, LesionKind.NON_ENHANCING),
+    )
     if not scan.geometry.is_oriented:
-        found = measure(labels, acquired_thickness_mm=thickness)
+        found = measured(labels)
         note = "The images do not state their orientation, so no lesion is given a side."
         return replace(found, record=replace(found.record, notes=(*found.record.notes, note)))
     midline = midline or (find_midline(scan) if scan.images else None)
-    return measure(labels, midline, acquired_thickness_mm=thickness)
+    return measured(labels, midline)
 
 
 def measure(
-    labels: LabelMap, midline: Midline | None = None, *, acquired_thickness_mm: float = 0.0
+    labels: LabelMap,
+    midline: Midline | None = None,
+    *,
+    acquired_thickness_mm: float = 0.0,
+    flair_thickness_mm: float | None = None,
 ) -> Measurements:
     """Measure a segmentation's volumes, and find its lesions and their RANO diameters [1]_.
 
@@ -212,6 +275,8 @@ def measure(
         The midsagittal plane. Without one, lesions have no side.
     acquired_thickness_mm
         The slice thickness of an image that was resampled from slices thicker than its grid's.
+    flair_thickness_mm
+        That of FLAIR, if it is another.
 
     Returns
     -------
@@ -237,9 +302,11 @@ def measure(
     """
     box = bounding_box(labels.tissues)
     tissues, grid = labels.tissues[box], labels.geometry.cropped(box)
-    components, diameters = separate_lesions(
-        LabelMap(tissues, grid, labels.regions), acquired_thickness_mm
-    )
+    cropped = LabelMap(tissues, grid, labels.regions)
+    components, enhancing = separate_lesions(cropped, acquired_thickness_mm)
+    if flair_thickness_mm is None:
+        flair_thickness_mm = acquired_thickness_mm
+    in_flair = _measure_in_flair(cropped, components, enhancing, flair_thickness_mm)
     kinds = tissues[tuple(components.voxels)]
     counts = np.bincount(
         components.labels * len(Tissue) + kinds, minlength=len(components.sizes) * len(Tissue)
@@ -257,6 +324,7 @@ def measure(
     sides = _sides(components, grid, midline)
     # Thousands of specks share these, which spares memory and the garbage collector's pauses.
     shared_slice, shared_volumes = cache(slice), cache(partial(_volumes, voxel_ml=voxel_ml))
+    nothing = LesionDiameters(None)
     lesions = map(
         Lesion,
         as_tuples(corner + centers),
@@ -264,16 +332,40 @@ def measure(
         (components.sizes[order] * voxel_ml).tolist(),
         map(shared_volumes, as_tuples(counts[order].T)),
         (sides[number] for number in order.tolist()),
-        map(diameters.get, order.tolist()),
+        (enhancing.get(number, nothing).solid for number in order.tolist()),
         as_tuples(grid.affine[:3, :3] @ centers + grid.affine[:3, 3:]),
+        (enhancing.get(number, nothing).outer for number in order.tolist()),
+        (in_flair.get(number, nothing).solid for number in order.tolist()),
     )
     regions_ml = {
         region: int(totals[list(members)].sum()) * voxel_ml if region in labels.regions else None
         for region, members in REGION_TISSUES.items()
     }
     tissues_ml = _volumes(totals.tolist(), voxel_ml)
+    voxels = LesionVoxels(
+        labels.geometry,
+        (components.voxels + corner).astype(np.int32),
+        np.argsort(order).astype(np.int32)[components.labels],
+    )
     return Measurements(
-        tissues_ml, regions_ml, tuple(lesions), labels.current_record(), labels.merged
+        tissues_ml, regions_ml, tuple(lesions), labels.current_record(), labels.merged, voxels
+    )
+
+
+def _measure_in_flair(
+    labels: LabelMap,
+    lesions: Components,
+    enhancing: Mapping[int, LesionDiameters],
+    thickness_mm: float,
+) -> dict[int, LesionDiameters]:
+    """Measure the whole of each lesion that is no ring and has no measurable enhancement."""
+    wanted = np.full(len(lesions.sizes), Region.WHOLE in labels.regions)
+    for lesion, found in enhancing.items():
+        if found.outer or (found.solid and found.solid.measurable):
+            wanted[lesion] = False
+    own = wanted[lesions.labels]
+    return measure_lesions(
+        labels, lesions.voxels[:, own], lesions.labels[own], LesionKind.NON_ENHANCING, thickness_mm
     )
 
 

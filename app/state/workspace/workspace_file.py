@@ -25,7 +25,8 @@ from gliomap.core.geometry.volume import Array, Box, Geometry
 from gliomap.core.io.files.bundle import Bundle, open_bundle, write_bundle
 from gliomap.core.io.labels.record_text import decode_record
 from gliomap.core.label_map import LabelMap
-from gliomap.core.metrics.diameters import Diameters, Line
+from gliomap.core.metrics.diameters import Diameters, Exclusion, Line
+from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.tissues import Region, Tissue
 from gliomap.segmentation.preparation.registration.motion import is_rigid
 
@@ -66,7 +67,8 @@ def write_workspace(workspace: Workspace, path: Path, *, overwrite: bool = False
             "confidence": None
             if confidence is None
             else block(confidence, bounding_box(confidence)),
-            "diameters": [astuple(one) for one in layer.diameters],
+            "diameters": [astuple(one)[:3] for one in layer.diameters],
+            "diameter_kinds": [(one.kind, one.exclusion) for one in layer.diameters],
         }
 
     content = {
@@ -154,10 +156,22 @@ def _read_layer(record: Any, arrays: Mapping[str, Array], link: CaseLink) -> Lay
         method=str(record["method"]),
         confidence=_read_volume(confidence, arrays, grid, 100)[0] if confidence else None,
         reading_notes=tuple(str(n) for n in record["notes"] if n not in labels.record.notes),
-        diameters=tuple(
-            Diameters(_read_line(long), _read_line(short), _read_number(thickness))
-            for long, short, thickness in record["diameters"]
-        ),
+        diameters=_read_diameters(record),
+    )
+
+
+def _read_diameters(record: Any) -> tuple[Diameters, ...]:
+    lines = record["diameters"]
+    kinds = record.get("diameter_kinds", [(LesionKind.ENHANCING, None)] * len(lines))
+    return tuple(
+        Diameters(
+            _read_line(long),
+            _read_line(short),
+            _read_number(thickness),
+            LesionKind(kind),
+            None if exclusion is None else Exclusion(exclusion),
+        )
+        for (long, short, thickness), (kind, exclusion) in zip(lines, kinds, strict=True)
     )
 
 
