@@ -12,6 +12,8 @@ from .io.discovery.case_search import CaseSearch as CaseSearch
 from .io.discovery.case_search import find_cases as find_cases
 from .io.discovery.case_search import search_cases as search_cases
 from .io.discovery.entries import CaseEntry as CaseEntry
+from .io.discovery.exam_dates import exam_date as exam_date
+from .io.discovery.patient_groups import group_by_patient as group_by_patient
 from .io.export.measurement_files import save_measurements as save_measurements
 from .io.export.output_checks import check_output as check_output
 from .io.export.region_files import save_masks as save_masks

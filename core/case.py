@@ -94,7 +94,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Exam:
-    """The patient and date that DICOM tags give. They are shown, but saved only on request."""
+    """The patient that DICOM tags name, and the date. They are shown, but saved on request only."""
 
     patient_name: str | None = field(default=None, repr=False)
     patient_id: str | None = field(default=None, repr=False)
@@ -142,7 +142,7 @@ class Case:
     other_images
         Further images on the scan's grid. They are only viewed.
     exam
-        The patient and date from DICOM tags.
+        The patient from DICOM tags, and the date as `exam_date` finds it.
     private
         Whether the ID and the paths may name the patient, as a DICOM folder's often do.
     origin

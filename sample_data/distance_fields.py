@@ -35,7 +35,7 @@ class VoxelGrid:
     """The grid of the finished images, with voxels of `spacing` millimeters."""
 
     def __init__(self, spacing: float) -> None:
-        axes = _axes(spacing)
+        self.spacing, axes = spacing, _axes(spacing)
         affine = np.diag([spacing, spacing, spacing, 1.0])
         affine[:3, 3] = [axis[0] for axis in axes]
         self.geometry = Geometry((axes[0].size, axes[1].size, axes[2].size), affine)

@@ -115,9 +115,9 @@ class Glioma:
         small = Glioma((-30 * self.side, -64, 26), (9, 10, 9))
         return small.glioblastoma(rng, grid, anatomy, edema_mm=6)
 
-    def nodule(self, grid: VoxelGrid) -> PaintedShape:
-        """Draw an enhancing ball of 10 mm, without edema, at the front of the other hemisphere."""
-        depth = 5 - distance(grid.points, (-22 * self.side, 32, 24))
+    def nodule(self, grid: VoxelGrid, radius_mm: float = 5) -> PaintedShape:
+        """Draw an enhancing ball, without edema, at the front of the other hemisphere."""
+        depth = radius_mm - distance(grid.points, (-22 * self.side, 32, 24))
         return PaintedShape(depth, TUMOR_SIGNALS[Tissue.ENHANCING], Tissue.ENHANCING)
 
     def vessels(self, grid: VoxelGrid) -> PaintedShape:

@@ -26,6 +26,8 @@ _BIAS = 0.04
 _NOISE = 0.04
 _TUMOR_TEXTURE = 0.05
 
+SYNTHETIC_NOTE = "This case is synthetic: its scores say nothing about accuracy on real scans."
+
 _RESECTIONS = {Variant.RESECTION, Variant.BRIGHT_RESECTION}
 _OTHER_TUMORS = {Variant.LOW_GRADE, *_RESECTIONS}
 _OF_GLIOBLASTOMA = {Variant.DARK_RING, Variant.NON_ENHANCING_CORE, Variant.FAINT_EDEMA}
@@ -75,12 +77,34 @@ def synthetic_case(
     pushed = tumor and not chosen & _RESECTIONS
     anatomy = draw_anatomy(rng, grid, glioma.mass_effect() if pushed else COARSE_GRID)
     lesion = _main_lesion(rng, grid, anatomy, glioma, chosen) if tumor else []
+    layers = (
+        (_mimics(added_rng, grid, anatomy, chosen), added_rng),
+        (lesion, rng),
+        (_further_lesions(added_rng, grid, anatomy, glioma, chosen), added_rng),
+    )
+    signals, labels = paint_signals(grid, anatomy, layers)
+    brain = anatomy.brain > 0
+    if Variant.COIL_SHADING in chosen:
+        signals *= mimics.coil_shading(grid.points)[brain]
+    scan = simulate_scan(rng, grid, brain, signals)
+    return Case(f"synthetic-{seed}", scan, labels, notes=(SYNTHETIC_NOTE,))
+
+
+def paint_signals(
+    grid: VoxelGrid,
+    anatomy: Anatomy,
+    layers: Iterable[tuple[Iterable[PaintedShape], np.random.Generator]],
+) -> tuple[Array, LabelMap]:
+    """Paint shapes over a brain, each layer textured by its own random numbers.
+
+    Returns each sequence's signal in the brain's voxels (4, n), and the shapes' labels.
+    """
     brain = anatomy.brain > 0
 
     signals = np.repeat(_column(FLUID), np.count_nonzero(brain), axis=1)
 
     def paint(depth: Array, signal: Array, edge_mm: float = 0.5) -> None:
-        share_of_voxel = np.clip(0.5 + depth[brain] / (spacing + edge_mm), 0, 1)
+        share_of_voxel = np.clip(0.5 + depth[brain] / (grid.spacing + edge_mm), 0, 1)
         for painted, values in zip(signals, signal, strict=True):
             painted += share_of_voxel * (values - painted)
 
@@ -90,32 +114,25 @@ def synthetic_case(
     paint(anatomy.ventricles, _column(FLUID))
     paint(anatomy.sagittal_sinus, _column(FLOWING_BLOOD))
     tissues = np.zeros(brain.shape, np.uint8)
-    for shapes, source in (
-        (_mimics(added_rng, grid, anatomy, chosen), added_rng),
-        (lesion, rng),
-        (_further_lesions(added_rng, grid, anatomy, glioma, chosen), added_rng),
-    ):
+    for shapes, source in layers:
         for shape in shapes:
             pattern = grid.sample(random_field(source, 30) + 0.6 * random_field(source, 10))
             texture = 1 + _TUMOR_TEXTURE * pattern[brain]
             paint(shape.depth, _column(shape.signal) * texture, shape.edge_mm)
             if shape.tissue is not None:
                 tissues[shape.depth > 0] = shape.tissue
-    if Variant.COIL_SHADING in chosen:
-        signals *= mimics.coil_shading(grid.points)[brain]
+    return signals, LabelMap(tissues * brain, grid.geometry, frozenset(Region))
 
+
+def simulate_scan(rng: np.random.Generator, grid: VoxelGrid, brain: Array, signals: Array) -> Scan:
+    """Make the images of the signals in a brain's voxels, with a bias field and noise."""
     images = {}
     for modality, signal, level in zip(Modality, signals, _WHITE_MATTER_LEVELS, strict=True):
         bias = np.exp(_BIAS * grid.sample(random_field(rng, 400))[brain])
         noise = _NOISE * rng.standard_normal(signal.size, np.float32)
         images[modality] = np.zeros(brain.shape, np.int16)
         images[modality][brain] = np.maximum(1, level * (signal * bias + noise))
-    return Case(
-        f"synthetic-{seed}",
-        Scan(images, grid.geometry),
-        LabelMap(tissues * brain, grid.geometry, frozenset(Region)),
-        notes=("This case is synthetic: its scores say nothing about accuracy on real scans.",),
-    )
+    return Scan(images, grid.geometry)
 
 
 def _checked(variants: str | Iterable[str], *, tumor: bool) -> set[Variant]:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gliomap.app.workflows.patient_keys import keys_in_names
 from gliomap.core import Case, InputError
 from gliomap.core.geometry.volume import Array
+from gliomap.core.io.discovery.patient_groups import keys_in_names
 from gliomap.segmentation.imaging.filters import blur, downsample, whole_box
 from gliomap.segmentation.imaging.working_grid import SPACING
 

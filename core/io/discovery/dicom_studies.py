@@ -186,7 +186,7 @@ def _entry(case_id: str, folder: Path, part: StudyPart) -> CaseEntry:
             f"{folder} holds a study of more than the limit of {MAX_FILES:,} files. "
             "Copy the series you need to a folder of their own."
         )
-    study = DicomStudy(part.identity.study, part.files)
+    study = DicomStudy(part.identity.study, part.files, part.identity.patient, part.identity.date)
     return CaseEntry(case_id, folder, part.masks, problem=problem, study=study)
 
 

@@ -1,5 +1,6 @@
 """A case that has been found but not read."""
 
+import datetime
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +13,15 @@ from gliomap.core.io.roles.role_patterns import RolePatterns
 
 @dataclass(frozen=True)
 class DicomStudy:
-    """The files of one DICOM study. `digest` tells it from others, and names nobody."""
+    """The files of one DICOM study. `digest` tells it from others, and names nobody.
+
+    `patient` is a digest that the patient's studies share, or empty if the tags name no one.
+    """
 
     digest: str = field(repr=False)
     files: tuple[Path, ...] = field(repr=False)
+    patient: str = field(default="", repr=False)
+    date: datetime.date | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

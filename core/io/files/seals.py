@@ -38,6 +38,7 @@ class OutputKind(StrEnum):
     DESCRIPTION = "description"
     IMAGE = "image"
     MEASUREMENTS = "measurements"
+    FOLLOW_UP = "followup"
     TABLE = "table"
     RESULTS = "results"
     KEY = "key"

@@ -11,6 +11,7 @@ from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.io.discovery.editions import is_after_surgery, scheme_by_names
 from gliomap.core.io.discovery.entries import CaseEntry
+from gliomap.core.io.discovery.exam_dates import exam_date
 from gliomap.core.io.files.paths import bare_name, real_file
 from gliomap.core.io.formats.stamp import read_stamp
 from gliomap.core.io.formats.stored_volume import StoredVolume
@@ -168,7 +169,7 @@ def _read_images(
             for modality, volume in volumes.items()
         },
         other_images=other_images,
-        exam=exam or Exam(),
+        exam=exam or Exam(date=exam_date(entry)),
         private=entry.private or exam is not None,
     )
     return case, base

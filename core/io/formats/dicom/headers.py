@@ -30,6 +30,8 @@ SERIES_TAGS = tag_set(
     *("SOPClassUID", "Modality", "Columns", "AcquisitionContrast"),
 )
 _MAX_DESCRIPTION_LENGTH = 64  # characters, as the standard allows
+# What anonymizers put in place of every patient's ID or name.
+_PLACEHOLDER = re.compile(r"(?i)[\W0x_]*|anon[a-z]*|unknown|none|n/?a|no ?id|removed|patient")
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +40,7 @@ class DicomIdentity:
 
     `study` is a digest of the patient's and the study's tags. `series` holds the series' number and
     description, and is None for a segmentation. `when` is the study's date and time, and
-    `frame_uid` the frame of reference.
+    `frame_uid` the frame of reference. `patient` is a digest of who the tags name, if anyone.
     """
 
     study: str
@@ -47,6 +49,8 @@ class DicomIdentity:
     series: tuple[str, str] | None
     when: str = field(compare=False)
     frame_uid: str = field(default="", compare=False)
+    patient: str = field(default="", compare=False)
+    date: datetime.date | None = field(default=None, compare=False)
 
 
 class ParsedHeader(NamedTuple):
@@ -113,6 +117,7 @@ def identity_of(header: Dataset) -> DicomIdentity | None:
         # With the date, since some anonymizers give every study the same UID.
         study = date, uid or text(header, "FrameOfReferenceUID")
         series = text(header, "SeriesNumber"), text(header, "SeriesDescription")
+        exam = exam_of(header)
         return DicomIdentity(
             digest(text(header, "PatientID"), _patient_name(header).casefold(), study),
             uid,
@@ -120,7 +125,18 @@ def identity_of(header: Dataset) -> DicomIdentity | None:
             None if text(header, "Modality") == "SEG" else series,
             date + text(header, "StudyTime"),
             text(header, "FrameOfReferenceUID"),
+            _patient_digest(exam),
+            exam.date,
         )
+
+
+def _patient_digest(exam: Exam) -> str:
+    """Digest the patient's ID, or else the name with the date of birth; empty for neither."""
+    if not _PLACEHOLDER.fullmatch(exam.patient_id or ""):
+        return digest(exam.patient_id)
+    name = (exam.patient_name or "").casefold()
+    is_named = exam.birth_date and not _PLACEHOLDER.fullmatch(name)
+    return digest(name, exam.birth_date) if is_named else ""
 
 
 def digest(*values: object) -> str:

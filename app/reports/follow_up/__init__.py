@@ -1,0 +1,1 @@
+"""A patient over time, as JSON, CSV, tables, charts and a PDF."""

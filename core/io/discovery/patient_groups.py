@@ -1,0 +1,119 @@
+"""Which cases are exams of one patient, and in which order they were made."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gliomap.core.io.discovery.entries import CaseEntry
+from gliomap.core.io.discovery.exam_dates import DATE_IN_NAME, exam_date
+from gliomap.core.io.discovery.folder_listing import folder_name
+
+# BraTS since 2023 numbers a patient's exams, and kept the patients' numbers of 2021.
+_IN_NAMES = (
+    r"brats(?:-gli-|2021_)(\d{5})",
+    r"(brats-(?!gli)[a-z]+-\d{5})-\d{3}",
+    r"brats(?:20)?1[789]_([a-z0-9]+_[a-z0-9]+)_\d",
+    r"(?<![a-z0-9])(sub-[a-z0-9]+)",
+    r"(upenn-gbm-\d{5}|ucsf-pdgm-\d{3,4}|tcga-\w\w-\w{4})",
+)
+# Words for a time, from the earliest. All that have a number come after these.
+_STAGES = (r"pre[-_ ]?op", r"post[-_ ]?op", "baseline")
+# Not "exam", "scan" or "study", which as often number patients, nor "t1", which is a sequence.
+_NUMBERED = r"visit|time[-_ ]?point|time|tp|ses|session|follow[-_ ]?up|fu|day|week|month|year"
+_TIME_IN_NAME = re.compile(
+    rf"{DATE_IN_NAME.pattern}|(?<![a-z])(?:(?:{_NUMBERED})[-_ ]?\d+(?:-\d(?!\d))?"
+    rf"|(?:{'|'.join(_STAGES)}|follow[-_ ]?up)(?![a-z]))"
+)
+_DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+_TIME_LEVELS = 2  # folders, from the case's own upward, whose names may tell a time
+
+
+def keys_in_names(text: str) -> set[str]:
+    """Find the patients' IDs of known collections, and of BIDS, in a case's ID and path."""
+    found = (re.search(known, text, re.IGNORECASE) for known in _IN_NAMES)
+    return {f"name {match[1].lower()}" for match in found if match}
+
+
+def bids_dataset(folder: Path) -> Path:
+    """Return the folder that holds the subjects above a folder, or else that folder."""
+    subjects = [at for at in (folder, *folder.parents) if at.name.lower().startswith("sub-")]
+    return subjects[-1].parent if subjects else folder
+
+
+def group_by_patient(entries: Iterable[CaseEntry]) -> list[list[CaseEntry]]:
+    """Group cases by patient, without reading their voxels.
+
+    Cases are of one patient if they have one DICOM patient ID, BIDS subject or patient's number in
+    a known collection such as BraTS. So are those whose paths differ only in a date or a word for
+    a time, as `anna-visit1` and `anna-visit2`, or `anna/baseline` and `anna/2021-03-04`.
+
+    Parameters
+    ----------
+    entries
+        Cases of `find_cases`.
+
+    Returns
+    -------
+    groups
+        Each patient's exams from the earliest on, in the order of the patients' first cases.
+        Exams without a date go by their names, with numbers read as such.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gliomap.core import Geometry, find_cases, group_by_patient, save_image
+    >>> for name in ("a-visit10", "a-visit2", "b-visit1"):
+    ...     save_image(np.ones((4, 4, 4)), Geometry((4, 4, 4), np.eye(4)), f"{name}_flair.nii")
+    >>> [[entry.id for entry in group] for group in group_by_patient(find_cases("."))]
+    [['a-visit2', 'a-visit10'], ['b-visit1']]
+    """
+    groups: dict[object, list[CaseEntry]] = {}
+    for index, entry in enumerate(entries):
+        groups.setdefault(patient_key(entry) or index, []).append(entry)
+    return [in_time_order(group) if len(group) > 1 else group for group in groups.values()]
+
+
+def patient_key(entry: CaseEntry) -> str | None:
+    """Return what the exams of a case's patient share. It may name them, so it is never shown."""
+    if entry.study and entry.study.patient:
+        return f"tag {entry.study.patient}"
+    names = _names(entry)
+    if known := keys_in_names("/".join([*reversed(names), entry.path.name])):
+        key = min(known)
+        # Each BIDS dataset has its own sub-01.
+        return f"{key} of {bids_dataset(entry.folder)}" if key.startswith("name sub-") else key
+    if entry.study and not _TIME_IN_NAME.search("/".join(names)):
+        return None  # studies without an ID may share a folder
+    timeless = (" ".join(re.findall(r"[^\W_]+", _TIME_IN_NAME.sub(" ", name))) for name in names)
+    above = entry.folder.parts[:-_TIME_LEVELS]
+    has_time = any(map(_TIME_IN_NAME.search, names))
+    return f"path {Path(*above, *timeless)}" if has_time else None
+
+
+def in_time_order(entries: Sequence[CaseEntry]) -> list[CaseEntry]:
+    """Sort one patient's exams by name, and then the dated ones among themselves by date."""
+    ordered = sorted(entries, key=_name_order)
+    dates = {at: date for at, entry in enumerate(ordered) if (date := exam_date(entry))}
+    source = dict(zip(dates, sorted(dates, key=dates.__getitem__), strict=True))
+    return [ordered[source.get(at, at)] for at in range(len(ordered))]
+
+
+def _names(entry: CaseEntry) -> list[str]:
+    """List the last folders' names and the stem, in lower case."""
+    folders = (folder_name(Path(part)) for part in entry.folder.parts[-_TIME_LEVELS:])
+    return [name.casefold() for name in (*folders, entry.stem)]
+
+
+def _name_order(entry: CaseEntry) -> list[str | int]:
+    """Make a sort key in which numbers count as such, and a baseline comes before a follow-up."""
+    text = "/".join([*entry.folder.parts[:-_TIME_LEVELS], *_names(entry), entry.id]).casefold()
+    for rank, stage in enumerate(_STAGES):
+        text = re.sub(rf"(?<![a-z]){stage}(?![a-z])", f"\0{rank}\0", text)
+    for unit, days in _DAYS_IN.items():
+        text = re.sub(
+            rf"(?<![a-z]){unit}[-_ ]?(\d{{1,4}})",
+            lambda found, days=days: f"day{days * int(found[1])}",  # type: ignore[misc]
+            text,
+        )
+    # Splitting at a group puts the numbers at the odd places.
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", text))]
