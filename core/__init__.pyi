@@ -47,6 +47,14 @@ from .metrics.measurements import measure as measure
 from .metrics.measurements import measure_in_scan as measure_in_scan
 from .metrics.region_scores import RegionScores as RegionScores
 from .metrics.region_scores import score as score
+from .metrics.response.terms import Basis as Basis
+from .metrics.response.terms import Category as Category
+from .metrics.response.terms import ClinicalStatus as ClinicalStatus
+from .metrics.response.terms import Disease as Disease
+from .metrics.response.terms import LesionKind as LesionKind
+from .metrics.response.terms import Steroids as Steroids
+from .metrics.response.terms import Trend as Trend
+from .metrics.response.visits import Visit as Visit
 from .metrics.volumes import volumes as volumes
 from .progress import Progress as Progress
 from .schemes import SCHEME_NAMES as SCHEME_NAMES

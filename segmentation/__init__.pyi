@@ -1,7 +1,13 @@
+from .follow_up.assessment import assess as assess
 from .follow_up.exam_alignment import Alignment as Alignment
 from .follow_up.exam_alignment import align_exam as align_exam
 from .follow_up.exam_joining import DifferentPatients as DifferentPatients
+from .follow_up.findings_over_time import FollowUp as FollowUp
 from .follow_up.follow_patient import follow as follow
+from .follow_up.reader_choices import correct_match as correct_match
+from .follow_up.reader_choices import toggle_target as toggle_target
+from .follow_up.timeline import Course as Course
+from .follow_up.timeline import TimelineExam as TimelineExam
 from .preparation.case_changes import with_brain as with_brain
 from .preparation.case_changes import with_motion as with_motion
 from .preparation.exam import prepare_case as prepare_case

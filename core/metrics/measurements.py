@@ -378,8 +378,11 @@ def _sides(components: Components, grid: Geometry, midline: Midline | None) -> l
     if midline is None:
         return [None] * len(components.sizes)
     on_right = midline.rightward_mm(components.voxels, grid) > 0
+    counts = np.add.reduceat(on_right, components.starts, dtype=np.intp)
+    return [side_of(share) for share in (counts / components.sizes).tolist()]
+
+
+def side_of(share_on_right: float) -> Side:
+    """Name a lesion's side by the fraction of it that lies right of the midline."""
     least = _MIN_SIDE_FRACTION
-    return [
-        "left" if share < least else "right" if share > 1 - least else "both"
-        for share in np.add.reduceat(on_right, components.starts, dtype=np.intp) / components.sizes
-    ]
+    return "left" if share_on_right < least else "right" if share_on_right > 1 - least else "both"

@@ -35,9 +35,16 @@ class FollowedLesion:
     is_target
         Whether it is a target.
     merged_into
-        The lesion that it has merged with, whose measures now include it.
+        The lowest-numbered lesion that it has merged with. Each is measured in its own part of
+        the whole, and has the trend of the whole.
     note
         Anything else to know, such as that it has split, or looked the same before.
+    fragments
+        If it has split, the diameters of the further pieces that add to its product.
+    is_known
+        False if the exam does not show it, so that its volume of 0 means nothing.
+    pieces_mm
+        A point in each piece that is outlined in this exam, the largest first.
     """
 
     number: int
@@ -51,6 +58,16 @@ class FollowedLesion:
     is_target: bool = False
     merged_into: int | None = None
     note: str = ""
+    fragments: tuple[Diameters, ...] = ()
+    is_known: bool = True
+    pieces_mm: tuple[Point, ...] = ()
+
+    @property
+    def product_mm2(self) -> float | None:
+        """The product that it adds to the sum if it is a target; None without diameters."""
+        if self.diameters is None:
+            return None
+        return sum(one.product_mm2 for one in (self.diameters, *self.fragments))
 
 
 @dataclass(frozen=True, eq=False)

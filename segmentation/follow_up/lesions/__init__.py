@@ -1,0 +1,1 @@
+"""Following lesions from exam to exam."""

@@ -1,0 +1,39 @@
+"""What was worked out for an exam's labels, kept for as long as they are."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, ref
+
+from gliomap.core.label_map import LabelMap, tissue_digest
+from gliomap.segmentation.follow_up.timeline import TimelineExam
+
+Result = TypeVar("Result")
+
+_MOST_RESULTS = 2000  # for one exam; a long session of edits to the others would add up
+
+_results: WeakKeyDictionary[LabelMap, tuple[Hashable, dict[Hashable, Any]]] = WeakKeyDictionary()
+
+
+class ExamMemo:
+    """An exam, with the results that hold for its labels and images.
+
+    No result may refer to labels or images, or they would never be freed.
+    """
+
+    def __init__(self, exam: TimelineExam) -> None:
+        self.exam = exam
+        state = tissue_digest(exam.labels.tissues), ref(exam.case.scan)
+        known, results = _results.get(exam.labels, (None, {}))
+        self._results = results if known == state and len(results) < _MOST_RESULTS else {}
+        _results[exam.labels] = state, self._results
+
+    def get(self, key: Hashable, work_out: Callable[[], Result]) -> Result:
+        """Return the result that is kept under a key, working it out the first time."""
+        if key not in self._results:
+            self._results[key] = work_out()
+        result: Result = self._results[key]
+        return result
+
+    def seen_from(self, other: "ExamMemo") -> Hashable:
+        """Return a key for another exam's images, as they lie on this one."""
+        return ref(other.exam.case.scan), self.exam.motion.tobytes(), other.exam.motion.tobytes()
