@@ -27,6 +27,8 @@ BRAIN_COLOR: Color = (0, 190, 140)
 EDGE_COLOR: Color = (255, 190, 40)
 # By the values of `Agreement`: agreed, missed and extra.
 AGREEMENT_COLORS: dict[int, Color] = {1: (235, 235, 235), 2: (0, 130, 255), 3: (255, 120, 0)}
+# By the values of `Agreement` between a later outline and an earlier: unchanged, shrank and grew.
+GROWTH_COLORS: dict[int, Color] = {1: (190, 190, 190), 2: (0, 190, 255), 3: (255, 70, 50)}
 # From a low chance of tumor to a high one, rising in lightness.
 CONFIDENCE_COLORS: tuple[Color, ...] = (
     (70, 20, 140),

@@ -58,6 +58,7 @@ class CommandBinding:
         handlers = {
             **_file_handlers(state, controllers, panes),
             **_edit_handlers(state, controllers),
+            **_date_handlers(state, controllers),
             **_view_handlers(state, controllers, panes),
             **window_handlers,
         }
@@ -67,7 +68,7 @@ class CommandBinding:
             actions[command].toggled.connect(partial(_set_switch, state, command))
         for command in (*_switches(state), *_choices(state)):
             actions[command].setCheckable(True)
-        for command in (*_SLICE_STEPS, Command.FINISH):
+        for command in (*_SLICE_STEPS, Command.NEXT_DATE, Command.PREVIOUS_DATE, Command.FINISH):
             # Elsewhere these keys belong to lists and number fields.
             actions[command].setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             panes.addAction(actions[command])
@@ -84,15 +85,16 @@ class CommandBinding:
             state.camera.neurological_changed,
             state.contrast.channel_changed,
             state.contrast.smooth_changed,
+            state.comparison.subtracting_changed,
             state.layout.mode_changed,
             state.layout.show_method_changed,
             state.layout.show_sidebar_changed,
         ):
             signal.connect(self._update_checked)
         for signal in (
-            state.worklist.entries_changed,
+            state.worklist.changed,
             state.current.changed,
-            state.other_exams.compared_changed,
+            state.timeline.exams_changed,
             state.segmentations.changed,
             state.overlay.mode_changed,
             state.edited,
@@ -118,6 +120,7 @@ class CommandBinding:
         pair = layer and compared and layer is not compared
         has_confidence = layer and layer.confidence is not None
         needs: dict[Command, object] = {
+            **_date_needs(state),
             **dict.fromkeys(_WITHOUT_A_CASE, True),
             **{command: name in state.contrast.channels for name, command in CHANNELS.items()},
             **dict.fromkeys((Command.NEXT_CASE, Command.PREVIOUS_CASE, Command.BATCH), worklist),
@@ -133,7 +136,7 @@ class CommandBinding:
             Command.KEEP_ROLES: opened and images and opened.case.origin,
             Command.NUMBER_REFERENCE: opened and opened.case.origin and opened.case.reference_file,
             Command.SEGMENT: opened and idle,
-            Command.OPEN_EARLIER: images and idle,
+            **dict.fromkeys((Command.ADD_EXAM, Command.ADD_EXAM_FILES), images),
             Command.REPORT: layer and images,
             Command.GO_TO_TUMOR: layer,
             Command.UNDO: editor.can_undo,
@@ -141,7 +144,6 @@ class CommandBinding:
             Command.INTERPOLATE: editor.shown,
             Command.BRAIN_OVERLAY: state.current.brain,
             Command.ALIGNMENT_OVERLAY: len(images) > 1,
-            Command.EXAMS_LAYOUT: state.other_exams.compared,
         }
         for command, action in actions.items():
             action.setEnabled(bool(needs.get(command, opened)))
@@ -149,6 +151,26 @@ class CommandBinding:
             state.overlay.mode = Overlay.TISSUES
         if opened and not actions[LAYOUTS[state.layout.mode]].isEnabled():
             state.layout.set_mode(Layout.PLANES)
+        if not actions[Command.SUBTRACT_DATES].isEnabled():
+            state.comparison.subtracting = False
+
+
+def _date_needs(state: ViewerState) -> dict[Command, bool]:
+    """Tell for each command on the timeline whether it can be used."""
+    keys, key = state.timeline.keys, state.timeline.open_key
+    is_first, is_last = key is None or key == keys[0], key is None or key == keys[-1]
+    undated = key is not None and state.timeline.open_exam.visit.date is None
+    of_several = (
+        *(Command.EXAMS_LAYOUT, Command.GROWTH_OVERLAY, Command.SUBTRACT_DATES),
+        *(Command.NEXT_DATE, Command.PREVIOUS_DATE, Command.REMOVE_EXAM),
+    )
+    return {
+        **dict.fromkeys(of_several, len(keys) > 1),
+        Command.ADD_LISTED: bool(state.worklist.same_patient),
+        Command.CARRY: not is_last and state.segmentations.shown is not None,
+        Command.MOVE_EARLIER: undated and not is_first,
+        Command.MOVE_LATER: undated and not is_last,
+    }
 
 
 def _switches(state: ViewerState) -> dict[Command, bool]:
@@ -161,6 +183,7 @@ def _switches(state: ViewerState) -> dict[Command, bool]:
         Command.CROSSHAIR: state.overlay.show_crosshair,
         Command.SMOOTH: state.contrast.smooth,
         Command.NEUROLOGICAL: state.camera.neurological,
+        Command.SUBTRACT_DATES: state.comparison.subtracting,
         Command.IN_3D: state.tools.in_3d,
         Command.SHOW_METHOD: state.layout.show_method,
         Command.SIDEBAR: state.layout.show_sidebar,
@@ -183,6 +206,8 @@ def _set_switch(state: ViewerState, command: Command, on: bool) -> None:
             state.contrast.smooth = on
         case Command.NEUROLOGICAL:
             state.camera.neurological = on
+        case Command.SUBTRACT_DATES:
+            state.comparison.subtracting = on
         case Command.IN_3D:
             state.tools.in_3d = on
         case Command.SHOW_METHOD:
@@ -216,9 +241,6 @@ def _file_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         Command.OPEN_FOLDER: cases.choose_folder,
         Command.OPEN_FILE: cases.choose_file,
         Command.OPEN_SYNTHETIC: cases.open_synthetic,
-        Command.OPEN_EARLIER: lambda: choose_file(
-            "Any one file of the earlier exam, or its workspace", controllers.exam_opener.open
-        ),
         Command.ASSIGN_ROLES: cases.assign_roles,
         Command.IMPORT_LABELS: lambda: choose_file(
             "Import a segmentation", controllers.segmenter.import_labels
@@ -239,6 +261,30 @@ def _file_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         Command.SCREENSHOT: lambda: exporter.ask_screenshot(panes.screenshot()),
         Command.COPY_SCREENSHOT: copy_screenshot,
         Command.CLOSE_CASE: cases.close_case,
+    }
+
+
+def _date_handlers(state: ViewerState, controllers: ControllerSet) -> Handlers:
+    adder, chooser, exam = controllers.exam_adder, controllers.chooser, controllers.exam_commands
+
+    def move(steps: int) -> None:
+        state.timeline.move(state.timeline.open_exam.key, steps)
+
+    return {
+        Command.ADD_EXAM: lambda: chooser.existing_folder(
+            "The folder of an exam, or of several", adder.add
+        ),
+        Command.ADD_EXAM_FILES: lambda: chooser.existing_files(
+            "Any one file of each exam, or their workspaces", adder.add
+        ),
+        Command.ADD_LISTED: adder.add_listed,
+        Command.NEXT_DATE: partial(state.step_exam, 1),
+        Command.PREVIOUS_DATE: partial(state.step_exam, -1),
+        Command.CARRY: _in_turn(controllers.finish_edits, exam.carry),
+        Command.SET_DATE: exam.ask_date,
+        Command.MOVE_EARLIER: partial(move, -1),
+        Command.MOVE_LATER: partial(move, 1),
+        Command.REMOVE_EXAM: _in_turn(controllers.finish_edits, exam.remove),
     }
 
 

@@ -17,7 +17,6 @@ class Command(Enum):
     OPEN_FOLDER = "File", "Open folder…", "Ctrl+O", "folder"
     OPEN_FILE = "File", "Open file or workspace…", "Ctrl+Shift+O", "file"
     OPEN_SYNTHETIC = "File", "Open the sample", "", "logo"
-    OPEN_EARLIER = "File", "Open an earlier exam…"
     ASSIGN_ROLES = "File", "Assign sequences…"
     KEEP_ROLES = "File", "Use the roles as given"
     NUMBER_REFERENCE = "File", "State the reference's numbering…"
@@ -69,6 +68,18 @@ class Command(Enum):
     SHOW_METHOD = "Segment", "See the method", "F6", "plots"
     BATCH = "Segment", "Run on the worklist…"
 
+    ADD_EXAM = "Dates", "Add an exam's folder…"
+    ADD_EXAM_FILES = "Dates", "Add exams by file or workspace…"
+    ADD_LISTED = "Dates", "Add the patient's exams from the worklist"
+    NEXT_DATE = "Dates", "Next date", "Right"
+    PREVIOUS_DATE = "Dates", "Previous date", "Left"
+    SUBTRACT_DATES = "Dates", "Subtract the other date", "6"
+    CARRY = "Dates", "Carry to the next exam", "Shift+N"
+    SET_DATE = "Dates", "Set the exam's date…"
+    MOVE_EARLIER = "Dates", "Move the exam earlier"
+    MOVE_LATER = "Dates", "Move the exam later"
+    REMOVE_EXAM = "Dates", "Remove the exam"
+
     T1 = "Image", "T1", "1"
     T1C = "Image", "T1c", "2"
     T2 = "Image", "T2", "3"
@@ -88,6 +99,7 @@ class Command(Enum):
     TISSUES_OVERLAY = "Overlay", "Tissues"
     CONFIDENCE_OVERLAY = "Overlay", "Confidence", "C"
     DIFFERENCE_OVERLAY = "Overlay", "Differences", "Shift+R"
+    GROWTH_OVERLAY = "Overlay", "Growth", "Shift+G"
     CLUSTERS_OVERLAY = "Overlay", "Clusters", "Shift+C"
     BRAIN_OVERLAY = "Overlay", "Brain mask"
     ALIGNMENT_OVERLAY = "Overlay", "Alignment"
@@ -99,7 +111,7 @@ class Command(Enum):
     SEQUENCES_LAYOUT = "View", "Four sequences", "Alt+2", "sequences"
     LIGHTBOX_LAYOUT = "View", "Lightbox", "Alt+3", "lightbox"
     SIDE_BY_SIDE_LAYOUT = "View", "Two segmentations", "Alt+4", "side by side"
-    EXAMS_LAYOUT = "View", "Beside the earlier exam", "Alt+5", "exams"
+    EXAMS_LAYOUT = "View", "Dates side by side", "Alt+5", "exams"
     NEXT_SLICE = "View", "Next slice", "PgUp Up"
     PREVIOUS_SLICE = "View", "Previous slice", "PgDown Down"
     TEN_SLICES_ON = "View", "Ten slices on", "Shift+PgUp"
@@ -144,11 +156,12 @@ MOUSE = {
     "Turn the 3-D view": "Drag",
 }
 STARTS_A_GROUP = {
-    *(Command.OPEN_EARLIER, Command.NEXT_CASE, Command.SAVE, Command.EXPORT_LABELS),
+    *(Command.ASSIGN_ROLES, Command.NEXT_CASE, Command.SAVE, Command.EXPORT_LABELS),
     *(Command.SCREENSHOT, Command.CLOSE_CASE, Command.FINISH, Command.LARGER_BRUSH, Command.EDEMA),
     *(Command.STROKE_TOOL, Command.BRUSH_TOOL, Command.SHOW_METHOD, Command.NEXT_SEQUENCE),
     *(Command.CONTRAST, Command.SMOOTH, Command.TISSUES_OVERLAY, Command.REFERENCE),
     *(Command.NEXT_SLICE, Command.ZOOM_IN, Command.SIDEBAR),
+    *(Command.NEXT_DATE, Command.SUBTRACT_DATES, Command.SET_DATE),
 }
 
 Actions = dict[Command, QAction]

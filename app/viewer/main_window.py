@@ -15,6 +15,7 @@ from gliomap.app.viewer.dialogs.file_chooser import FileChooser, dropped_paths
 from gliomap.app.viewer.dialogs.help_dialogs import show_about, show_shortcuts
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action
 from gliomap.app.viewer.panels.banners import Banners
+from gliomap.app.viewer.panels.date_strip import DateStrip
 from gliomap.app.viewer.panels.method_view import MethodView
 from gliomap.app.viewer.panels.sidebar import Sidebar
 from gliomap.app.viewer.panels.start_page import StartPage
@@ -105,7 +106,7 @@ class MainWindow(QMainWindow):
             "Case": CaseTab(state, actions, controllers.preparer, self.worklist),
             "Segment": SegmentTab(state, actions, self.method_form),
             "Correct": CorrectTab(state.tools, state.overlay, actions),
-            "Measure": MeasureTab(state, actions, controllers.exam_opener.close),
+            "Measure": MeasureTab(state, actions),
             "Compare": CompareTab(
                 state, actions, layers, workers.comparing, controllers.report_error
             ),
@@ -115,6 +116,7 @@ class MainWindow(QMainWindow):
         banners = Banners(
             state,
             actions[Command.KEEP_ROLES],
+            actions[Command.ADD_LISTED],
             controllers.cases.open_path,
             controllers.discard_autosave,
         )
@@ -123,7 +125,8 @@ class MainWindow(QMainWindow):
         pictures.addWidget(self.panes)
         pictures.addWidget(self.method_view)
         pictures.setSizes([6000, 4000])
-        middle = widget_of(layout := column(banners, pictures, spacing=0))
+        self.date_strip = DateStrip(state, actions)
+        middle = widget_of(layout := column(banners, self.date_strip, pictures, spacing=0))
         layout.setStretchFactor(pictures, 1)
         self._work_page = widget_of(sides := row(middle, self.sidebar))
         sides.setSpacing(0)

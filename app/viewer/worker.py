@@ -138,12 +138,15 @@ class Worker(QObject):
 class WorkerSet(NamedTuple):
     """A thread for each kind of work, so that none waits for another and each is canceled alone.
 
-    `running` segments, imports, fuses and opens the earlier exam. `inspecting` finds the clusters
-    for the plots, and `listing` reads the start page's lists.
+    `running` segments, imports, fuses and carries, and `adding` reads and aligns further exams.
+    `inspecting` finds the clusters for the plots. `outlining` outlines the exams together,
+    `following` assesses the timeline, and `listing` reads the start page's lists.
     """
 
     loading: Worker
     running: Worker
+    adding: Worker
+    outlining: Worker
     preparing: Worker
     editing: Worker
     inspecting: Worker
@@ -151,6 +154,8 @@ class WorkerSet(NamedTuple):
     saving: Worker
     measuring: Worker
     comparing: Worker
+    following: Worker
+    subtracting: Worker
     surfaces: Worker
     prefetching: Worker
     listing: Worker
@@ -159,15 +164,25 @@ class WorkerSet(NamedTuple):
     @classmethod
     def of(cls, parent: QObject) -> "WorkerSet":
         """Make a window's workers."""
-        delayed = ("preparing", "measuring", "comparing", "surfaces", "prefetching")
+        delayed = (
+            *("preparing", "measuring", "comparing", "following", "subtracting"),
+            *("surfaces", "prefetching"),
+        )
         return cls(*(Worker(parent, name, delayed=name in delayed) for name in cls._fields))
 
     @property
     def cancelable(self) -> tuple[Worker, ...]:
         """Those that the Cancel command stops."""
-        return self.loading, self.running, self.editing
+        return self.loading, self.adding, self.running, self.editing
 
     @property
     def with_progress(self) -> tuple[Worker, ...]:
         """Those whose progress is shown."""
-        return *self.cancelable, self.preparing, self.inspecting, self.exporting, self.batch
+        return (
+            *self.cancelable,
+            self.preparing,
+            self.outlining,
+            self.inspecting,
+            self.exporting,
+            self.batch,
+        )

@@ -14,36 +14,39 @@ from gliomap.core.progress import Progress
 class Analyzer:
     """Measures and scores each segmentation when it changes.
 
-    It runs one job at a time, the shown segmentation first, so a run of edits queues nothing up.
+    It runs one job at a time, the open exam's shown segmentation first, so a run of edits queues
+    nothing up.
     """
 
     def __init__(self, state: ViewerState, runner: JobRunner, on_error: OnError) -> None:
         self._state, self._runner, self._on_error = state, runner, on_error
+        self._cases: set[OpenCase] = set()
         for signal in (
+            state.current.opened_changed,
             state.segmentations.layers_changed,
             state.segmentations.shown_changed,
+            state.timeline.exams_changed,
             state.edited,
         ):
             signal.connect(self._start_next)
-        state.current.opened_changed.connect(self._restart)
-
-    def _restart(self) -> None:
-        self._runner.cancel()
-        self._start_next()
 
     def _start_next(self) -> None:
-        opened, segmentations = self._state.current.opened, self._state.segmentations
-        if opened is None or self._runner.busy:
+        timeline = self._state.timeline
+        cases = {exam.opened for exam in timeline.exams}
+        if not self._cases <= cases:  # the running job may be on images that are gone
+            self._runner.cancel()
+        self._cases = cases
+        if self._runner.busy:
             return
-        layers = sorted(segmentations.layers, key=lambda layer: layer is not segmentations.shown)
-        for layer in layers:
+        pairs = [(exam, layer) for exam in timeline.exams for layer in exam.layers]
+        pairs.sort(key=lambda one: (one[1] is not one[0].shown, one[0].key != timeline.open_key))
+        for exam, layer in pairs:
             position = layer.history.position
             if layer.analysis is None or layer.analysis.position != position:
-                self._start(layer, partial(_measure, opened, layer.snapshot(), position))
+                self._start(layer, partial(_measure, exam.opened, layer.snapshot(), position))
                 return
-        reference = opened.reference
-        for layer in layers:
-            analysis = layer.analysis
+        for exam, layer in pairs:
+            reference, analysis = exam.opened.reference, layer.analysis
             if reference and layer is not reference and analysis and analysis.scores is None:
                 self._start(layer, partial(_score, analysis, layer.snapshot(), reference.labels))
                 return

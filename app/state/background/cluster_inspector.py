@@ -28,6 +28,7 @@ class ClusterInspector:
             state.overlay.mode_changed,
             state.layout.show_method_changed,
             state.current.switched,
+            state.timeline.open_key_changed,
         ):
             signal.connect(self._update)
 
@@ -48,7 +49,7 @@ class ClusterInspector:
         state.clustering.set_clusters(None)
         wanted = state.layout.show_method or state.overlay.mode is Overlay.CLUSTERS
         if wanted and opened and opened.case.scan.images:
-            work = partial(_inspect, state.current.working_case(), layer)
+            work = partial(_inspect, state.timeline.open_exam.working_case(), layer)
             self._runner.start(work, partial(self._show, layer), self._on_error)
 
     def _show(self, layer: Layer | None, clusters: ClusterLabels) -> None:

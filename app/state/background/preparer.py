@@ -8,6 +8,7 @@ import numpy as np
 
 from gliomap import segmentation
 from gliomap.app.rendering.planes import Indices
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.jobs import JobRunner, OnError
@@ -25,12 +26,14 @@ _Prepared = tuple[OpenCase, Layer | None, ImageCheck, tuple[str, ...]]
 
 
 class Preparer:
-    """Checks and prepares each case as it opens, and moves a sequence where the user asks."""
+    """Checks and prepares each exam as it opens, and moves a sequence where the user asks."""
 
     def __init__(self, state: ViewerState, runner: JobRunner, on_error: OnError) -> None:
         self._state, self._runner, self._on_error = state, runner, on_error
         self._asked = False
-        state.current.switched.connect(self._prepare)
+        self._seen: set[int] = set()
+        state.current.switched.connect(self._restart)
+        state.timeline.exams_changed.connect(self._prepare_new)
 
     @property
     def adjusting(self) -> bool:
@@ -59,31 +62,43 @@ class Preparer:
 
         self._adjust(registered)
 
-    def align_as(self, motions: Mapping[Modality, Array]) -> None:
-        """Move sequences to where they lay when some labels were made."""
+    def align_as(self, key: int, motions: Mapping[Modality, Array]) -> None:
+        """Move an exam's sequences to where they lay when some labels were made."""
 
         def moved(case: Case, _: Progress) -> Case:
             for modality, motion in motions.items():
                 case = segmentation.with_motion(case, modality, motion)
             return case
 
-        self._adjust(moved, by_hand=False)
-
-    def _adjust(self, change: Callable[[Case, Progress], Case], *, by_hand: bool = True) -> None:
         self._asked = True
-        self._runner.when_idle(partial(self._change, change, by_hand=by_hand))
+        self._runner.when_idle(partial(self._change, key, moved, by_hand=False))
 
-    def _prepare(self) -> None:
+    def _adjust(self, change: Callable[[Case, Progress], Case]) -> None:
+        self._asked = True
+        key = self._state.timeline.open_exam.key
+        self._runner.when_idle(partial(self._change, key, change, by_hand=True))
+
+    def _restart(self) -> None:
         self._runner.cancel()
-        self._asked = False
-        if self._state.current.opened:
-            self._change(lambda case, _: case, by_hand=False)
+        self._asked, self._seen = False, set()
+        self._prepare_new()
 
-    def _change(self, change: Callable[[Case, Progress], Case], *, by_hand: bool) -> None:
-        state = self._state
-        current = state.current
-        opened, has_brain = current.opened, current.brain is not None
-        assert opened is not None
+    def _prepare_new(self) -> None:
+        timeline = self._state.timeline
+        for exam in sorted(timeline.exams, key=lambda exam: exam.key != timeline.open_key):
+            if exam.key not in self._seen:
+                self._seen.add(exam.key)
+                self._change(exam.key, lambda case, _: case, by_hand=False)
+
+    def _change(self, key: int, change: Callable[[Case, Progress], Case], *, by_hand: bool) -> None:
+        state, timeline = self._state, self._state.timeline
+        if key not in timeline.keys:
+            return
+        opened, has_brain = timeline.exam(key).opened, timeline.exam(key).brain is not None
+
+        def present() -> ExamWork | None:
+            found = (exam for exam in timeline.exams if exam.key == key and exam.opened is opened)
+            return next(found, None)
 
         def work(progress: Progress) -> _Prepared:
             case = change(opened.prepared(progress), progress)
@@ -92,38 +107,47 @@ class Preparer:
             return opened.with_prepared(case), brain, check, findings_of(case.scan).reasons
 
         def show(made: _Prepared) -> None:
-            prepared, brain, check, faults = made
-            old, new = opened.reference, prepared.reference
+            if (exam := present()) is None:
+                return
+            _, _, check, _ = made
             with state.transaction():
-                current.opened, current.brain = prepared, current.brain or brain
-                # The check's other notes, on registration and the mask, hold of any raw exam.
-                current.image_notes = correction_of(prepared.case.scan).notes
-                current.image_faults = faults
-                current.preparation_faults = tuple(
-                    w for w in check.check_reasons if w not in faults
-                )
-                current.roles_in_doubt = bool(check.roles)
+                timeline.put(_as_prepared(exam, made, by_hand=by_hand))
                 if check.roles != correction_of(opened.case.scan).roles:
                     state.contrast.reset()  # the names now stand for other images, or for none
-                if old and new and new is not old:
-                    # It has moved with its sequence, so the scores against it are out of date.
-                    for layer in state.segmentations.layers:
-                        layer.analysis = None
-                    state.segmentations.replace(old, new)
             if by_hand:
-                current.manual_moves += 1
                 state.edited.emit()
 
-        self._runner.start(work, show, self._on_error if by_hand else self._show_refusal)
+        def show_refusal(error: Exception) -> None:
+            """Say why an exam cannot be prepared. It can still be viewed."""
+            if (exam := present()) and isinstance(error, InputError):
+                faults = (str(error).removeprefix(f"{opened.case.id}: "),)
+                in_doubt = isinstance(error, NoBrainMri)
+                timeline.put(replace(exam, roles_in_doubt=in_doubt, image_faults=faults))
+            else:
+                state.message.emit(str(error))
 
-    def _show_refusal(self, error: Exception) -> None:
-        """Say why an exam cannot be prepared. It can still be viewed."""
-        current = self._state.current
-        if current.opened and isinstance(error, InputError):
-            current.roles_in_doubt = isinstance(error, NoBrainMri)
-            current.image_faults = (str(error).removeprefix(f"{current.opened.case.id}: "),)
-        else:
-            self._state.message.emit(str(error))
+        self._runner.start(work, show, self._on_error if by_hand else show_refusal)
+
+
+def _as_prepared(exam: ExamWork, made: _Prepared, *, by_hand: bool) -> ExamWork:
+    prepared, brain, check, faults = made
+    old, new = exam.opened.reference, prepared.reference
+    if old and new and new is not old:
+        # It has moved with its sequence, so the scores against it are out of date.
+        for layer in exam.layers:
+            layer.analysis = None
+        exam = exam.replacing(old, new)
+    return replace(
+        exam,
+        opened=prepared,
+        brain=exam.brain or brain,
+        manual_moves=exam.manual_moves + by_hand,
+        # The check's other notes, on registration and the mask, hold of any raw exam.
+        image_notes=correction_of(prepared.case.scan).notes,
+        image_faults=faults,
+        preparation_faults=tuple(why for why in check.check_reasons if why not in faults),
+        roles_in_doubt=bool(check.roles),
+    )
 
 
 def brain_layer(scan: Scan) -> Layer | None:

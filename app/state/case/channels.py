@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gliomap.app.rendering.reslicing import Pick
 from gliomap.app.rendering.windowing import Window, head_sample, subsample
 from gliomap.core.case import Case, Modality
 from gliomap.core.geometry.volume import Array
 from gliomap.core.geometry.voxels import background_value
 
 SUBTRACTION = "T1c \N{MINUS SIGN} T1"
-
-# Takes the same part, such as a slice, of any array on the grid.
-Pick = Callable[[Array], Array]
+# In percent of healthy brightness. Noise between two exams stays well within it.
+_CHANGE_WINDOW = Window(0, 140)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +21,38 @@ class Channel:
     """An image that a view can show.
 
     `values` gives a part of it, such as a slice. `sample` holds intensities from all over the head,
-    for windows and histograms. `automatic` is its default window.
+    for windows and histograms. `automatic` is its default window. `scale` has the values of no
+    signal and of the usual brain, by which a window is carried to another exam.
     """
 
     values: Callable[[Pick], Array]
     sample: Array
     automatic: Window
+    background: float = 0.0
+    scale: tuple[float, float] = (0.0, 1.0)
 
     @classmethod
-    def of(cls, image: Array) -> "Channel":
-        """Make the channel of a stored image."""
-        return cls(lambda pick: pick(image), head_sample(image), Window.automatic(image))
+    def of(cls, image: Array, brain: Array | None = None) -> "Channel":
+        """Make the channel of a stored image. `brain` is its mask, if the skull is on."""
+        sample, scale = head_sample(image), _scale_of(image, brain)
+        window, background = Window.automatic(image), background_value(subsample(image))
+        return cls(lambda pick: pick(image), sample, window, background, scale)
 
     @classmethod
-    def subtraction(cls, after: Array, before: Array) -> "Channel":
+    def of_change(cls, percent: Array) -> "Channel":
+        """Make the channel of a subtraction between dates, in percent of healthy brightness."""
+        return cls(lambda pick: pick(percent), head_sample(percent), _CHANGE_WINDOW)
+
+    def window_like(self, other: "Channel", window: Window) -> Window:
+        """Return the window in which the brain looks as it does in another channel's `window`."""
+        if other is self:
+            return window
+        (dark, usual), (other_dark, other_usual) = self.scale, other.scale
+        gain = (usual - dark) / (other_usual - other_dark)
+        return Window(dark + (window.level - other_dark) * gain, window.width * gain)
+
+    @classmethod
+    def subtraction(cls, after: Array, before: Array, brain: Array | None = None) -> "Channel":
         """Make the channel of the difference between two images.
 
         MR intensities have no unit, so `before` is first matched to `after`'s healthy tissue. The
@@ -56,18 +74,29 @@ class Channel:
         sample = values(subsample)
         sample = sample[sample != 0] if sample.any() else sample.ravel()
         brightest = float(np.percentile(np.abs(sample), 99.9)) or 1.0
-        return cls(values, sample, Window(brightest / 2, brightest))
+        no_signal, usual = _scale_of(after, brain)
+        return cls(values, sample, Window(brightest / 2, brightest), scale=(0, usual - no_signal))
+
+
+def _scale_of(image: Array, brain: Array | None) -> tuple[float, float]:
+    inside = None if brain is None else subsample(image)[subsample(brain)]
+    sample = inside if inside is not None and inside.size else head_sample(image)
+    darkest, usual = np.percentile(sample, (1, 50)).tolist()
+    dark = min(darkest, 0)  # below zero only in images that were standardized
+    return dark, usual if usual > dark else dark + 1
 
 
 def channels_of(case: Case) -> dict[str, Channel]:
     """Return a case's channels by name: its sequences, their subtraction and other images."""
-    images = case.scan.images
-    channels = {str(name): Channel.of(images[name]) for name in Modality if name in images}
+    images, brain = case.scan.images, case.scan.brain
+    channels = {str(name): Channel.of(images[name], brain) for name in Modality if name in images}
     if Modality.T1C in images and Modality.T1 in images:
-        channels[SUBTRACTION] = Channel.subtraction(images[Modality.T1C], images[Modality.T1])
+        channels[SUBTRACTION] = Channel.subtraction(
+            images[Modality.T1C], images[Modality.T1], brain
+        )
     return channels | {name: Channel.of(image) for name, image in case.other_images.items()}
 
 
-def earlier_name(channel: str) -> str:
-    """Return the name that a channel has in the compared exam."""
-    return f"Earlier {channel}"
+def change_name(sequence: str) -> str:
+    """Return the name of a sequence's subtraction between two dates."""
+    return f"Change in {sequence}"

@@ -32,10 +32,12 @@ class LayerKind(StrEnum):
     """Where a segmentation came from.
 
     Only an `EDIT` layer can be changed. Correcting any other makes a copy, so both are kept.
+    A `JOINT` layer is a run, outlined again with the patient's other exams as evidence.
     """
 
     REFERENCE = "reference"
     RUN = "run"
+    JOINT = "joint"
     FILE = "file"
     FUSION = "fusion"
     EDIT = "edit"
@@ -142,6 +144,11 @@ class Layer:
         if self.history.position or authorship in (Authorship.EDITED, Authorship.MANUAL):
             return True
         return False if authorship is Authorship.AUTOMATIC else None
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether it is a run as the method left it, which the other exams may improve."""
+        return self.kind in (LayerKind.RUN, LayerKind.JOINT) and not self.diameters
 
     @property
     def unsaved(self) -> bool:

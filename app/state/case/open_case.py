@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from gliomap.app.state.jobs import CachedJob, Job
 from gliomap.core.case import Case, Modality, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Geometry, Voxel
+from gliomap.core.io.files.paths import folder_of
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.measurements import Measurements, measure, measure_in_scan
 from gliomap.core.metrics.midline import Midline, find_midline
@@ -98,6 +99,11 @@ class OpenCase:
             midline=midline,
         )
 
+    def is_read_from_the_files_of(self, other: "OpenCase") -> bool:
+        """Tell whether it is the very same exam, and no copy of it."""
+        folders = {one.case.origin and folder_of(one.case.origin.path) for one in (self, other)}
+        return len(folders) == 1 and self.fingerprints == other.fingerprints
+
     def prepared_if_possible(self, progress: Progress) -> Case:
         """Return the prepared case, or the case as it is shown if it cannot be prepared."""
         try:
@@ -125,8 +131,12 @@ class OpenCase:
         """The middle of the head's bounding box, in voxel indices."""
         return tuple((low + high) / 2 for low, high in zip(*self.head_box, strict=True))
 
-    def head_size(self, plane: Plane) -> tuple[float, float]:
-        """Return the head's width and height in a plane's picture, in millimeters."""
+    @cached_property
+    def head_sizes(self) -> Mapping[Plane, tuple[float, float]]:
+        """The head's width and height in each plane's picture, in millimeters."""
+        return {plane: self._head_size(plane) for plane in Plane}
+
+    def _head_size(self, plane: Plane) -> tuple[float, float]:
         slicer = self.slicers[plane, False]
         (left, top), (right, bottom) = map(slicer.position, self.head_box)
         return abs(right - left) + slicer.pixel_size[0], abs(bottom - top) + slicer.pixel_size[1]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gliomap.app.rendering import palette
 from gliomap.app.rendering.compositing import confidence_colors
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.case.open_case import fixed_sequence
 from gliomap.app.state.display.slice_scene import outlines_reference
@@ -24,17 +25,36 @@ class LegendEntry:
     tissue: Tissue | None = None
 
 
+_SUBTRACTION = (
+    LegendEntry("Brighter later", (255, 255, 255)),
+    LegendEntry("The same", (128, 128, 128)),
+    LegendEntry("Darker later", (0, 0, 0)),
+)
+
+
 def legend_of(state: ViewerState) -> list[LegendEntry]:
     """List the colors that the views show now."""
     if state.current.opened is None:
         return []
-    reference = state.current.opened.reference
+    outlined = {
+        region
+        for exam in _exams_in_sight(state)
+        if exam.opened.reference and outlines_reference(state, exam)
+        for region in exam.opened.reference.regions
+    }
     lines = [
         LegendEntry(f"Ref. {region}", color, is_line=True)
         for region, color in palette.REGION_COLORS.items()
-        if reference and region in reference.regions and outlines_reference(state)
+        if region in outlined
     ]
-    return [*_fills(state), *lines]
+    return [*_fills(state), *(_SUBTRACTION if state.comparison.subtracting else ()), *lines]
+
+
+def _exams_in_sight(state: ViewerState) -> list[ExamWork]:
+    timeline = state.timeline
+    if state.layout.mode is Layout.EXAMS:
+        return [timeline.exam(key) for key in state.comparison.side_by_side]
+    return [timeline.open_exam]
 
 
 def _fills(state: ViewerState) -> list[LegendEntry]:
@@ -54,17 +74,21 @@ def _fills(state: ViewerState) -> list[LegendEntry]:
         case Overlay.DIFFERENCE:
             names = ("Agreed", "Missed", "Extra")
             return [*map(LegendEntry, names, palette.AGREEMENT_COLORS.values())]
+        case Overlay.GROWTH:
+            names = ("Tumor at both dates", "Shrank", "Grew")
+            return [*map(LegendEntry, names, palette.GROWTH_COLORS.values())]
         case Overlay.CONFIDENCE if layer and layer.confidence is not None:
             colors = confidence_colors().tolist()
             steps = [LegendEntry(f"Chance {n} %", tuple(colors[n])) for n in (10, 50, 100)]
             return [*steps, LegendEntry("Segmentation", palette.BOUNDARY_COLOR, True)]
         case Overlay.CLUSTERS:
             return []
-    if layer is None:
+    others = [exam.shown for exam in _exams_in_sight(state) if exam.shown]
+    if (layer := layer or next(iter(others), None)) is None:
         return []
     compared = state.segmentations.compared
     beside = compared if state.layout.mode is Layout.SIDE_BY_SIDE else None
-    found = (one.analysis for one in (layer, beside) if one)
+    found = (one.analysis for one in (*others, beside) if one)
     present = {tissue for one in found if one for tissue in one.measurements.tissues_ml}
     usual = _USUAL_TISSUES if Region.ENHANCING in layer.regions else {Tissue.EDEMA}
     if Region.WHOLE not in layer.regions:

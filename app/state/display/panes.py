@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from gliomap.app.rendering.planes import Plane, Slicer
-from gliomap.app.state.case.channels import earlier_name
+from gliomap.app.rendering.planes import Indices, Plane, Slicer
+from gliomap.app.state.case.channels import change_name
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
-from gliomap.app.state.models.modes import Layout
+from gliomap.app.state.display.exam_slice import ExamSlice
+from gliomap.app.state.models.comparison_model import MAX_SIDE_BY_SIDE
+from gliomap.app.state.models.modes import VIEWING_TOOLS, Layout
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Voxel
@@ -17,18 +20,17 @@ _LIGHTBOX_STEP_MM = 5
 
 
 class PaneContent(Enum):
-    """Whose images and segmentation a pane shows."""
+    """Which of its exam's segmentations a pane shows."""
 
     SHOWN_LAYER = auto()
     COMPARED_LAYER = auto()
-    OTHER_EXAM = auto()
 
 
 @dataclass(frozen=True)
 class Pane:
     """One view's cell in a layout. Without a fixed plane or channel, it shows the chosen one.
 
-    `tile` is its number in the lightbox.
+    `tile` is its number in the lightbox, and `date` its number among the dates side by side.
     """
 
     row: int
@@ -37,6 +39,44 @@ class Pane:
     fixed_channel: str | None = None
     content: PaneContent = PaneContent.SHOWN_LAYER
     tile: int | None = None
+    date: int | None = None
+
+    def is_used(self, state: ViewerState) -> bool:
+        """Tell whether the layout has need of it."""
+        return self.date is None or self.date < len(state.comparison.side_by_side)
+
+    def cell(self, state: ViewerState) -> tuple[int, int]:
+        """Return its row and column. Four dates make a square, in which each is larger."""
+        if self.date is not None and len(state.comparison.side_by_side) == MAX_SIDE_BY_SIDE:
+            return divmod(self.date, 2)
+        return self.row, self.column
+
+    def exam(self, state: ViewerState) -> ExamWork:
+        """Return the exam that it shows."""
+        if self.date is not None and self.date < len(keys := state.comparison.side_by_side):
+            return state.timeline.exam(keys[self.date])
+        return state.timeline.open_exam
+
+    def frame(self, state: ViewerState) -> ExamWork:
+        """Return the exam whose slices it follows, and in whose voxels its positions are given.
+
+        That is the open exam, so that all dates lie alike. But a tool draws in an exam's own
+        slices, and the picture must not turn under it when a press opens that exam.
+        """
+        return state.timeline.open_exam if state.tools.active in VIEWING_TOOLS else self.exam(state)
+
+    def cursor(self, state: ViewerState) -> Voxel:
+        """Return the voxel under its crosshair."""
+        return state.camera.cursor_in(self.frame(state))
+
+    def center(self, state: ViewerState) -> Indices:
+        """Return the point in its middle."""
+        return state.camera.center_in(self.frame(state))
+
+    def cut(self, state: ViewerState, exam: ExamWork | None = None) -> ExamSlice:
+        """Return its slice of an exam, by default of its own."""
+        exam = exam or self.exam(state)
+        return ExamSlice(exam, self.frame(state), self.slicer(state), self.slice_voxel(state))
 
     def plane(self, state: ViewerState) -> Plane:
         """Return the plane that it shows."""
@@ -44,24 +84,26 @@ class Pane:
 
     def slicer(self, state: ViewerState) -> Slicer:
         """Return what cuts its slices."""
-        return state.camera.slicer(self.plane(state))
+        return self.frame(state).opened.slicers[self.plane(state), state.camera.neurological]
+
+    def sequence(self, state: ViewerState) -> str:
+        """Return the name of the image that it shows, or subtracts."""
+        return self.fixed_channel or state.contrast.channel
 
     def channel(self, state: ViewerState) -> str:
-        """Return the name of the image that it shows."""
-        name = self.fixed_channel or state.contrast.channel
-        return earlier_name(name) if self.content is PaneContent.OTHER_EXAM else name
+        """Return the name of what it shows: its sequence, or the subtraction once that is ready."""
+        name, comparison = self.sequence(state), state.comparison
+        ready = comparison.subtractions.get(self.exam(state).key, ())
+        return change_name(name) if comparison.subtracting and change_name(name) in ready else name
 
     def layer(self, state: ViewerState) -> Layer | None:
         """Return the segmentation that it shows."""
-        if self.content is PaneContent.OTHER_EXAM:
-            return state.other_exams.compared.layer if state.other_exams.compared else None
-        if self.content is PaneContent.COMPARED_LAYER:
-            return state.segmentations.compared
-        return state.segmentations.shown
+        exam = self.exam(state)
+        return exam.compared if self.content is PaneContent.COMPARED_LAYER else exam.shown
 
     def is_blank(self, state: ViewerState) -> bool:
-        """Tell whether the case lacks its image, or the lightbox has run out of slices."""
-        if self.channel(state) not in state.contrast.channels:
+        """Tell whether the exam lacks its image, or the lightbox has run out of slices."""
+        if self.sequence(state) not in self.exam(state).opened.channels:
             return True
         if self.tile is None or state.layout.maximized is not None:
             return False
@@ -70,7 +112,7 @@ class Pane:
     def slice_voxel(self, state: ViewerState) -> Voxel:
         """Return the cursor, moved onto this pane's slice."""
         if self.tile is None or state.layout.maximized is not None:
-            return state.camera.cursor
+            return self.cursor(state)
         return self.slicer(state).on_slice(state.camera.cursor, lightbox_slices(state)[self.tile])
 
 
@@ -85,7 +127,7 @@ PANES = {
         Pane(*divmod(tile, _LIGHTBOX_COLUMNS), tile=tile) for tile in range(LIGHTBOX_TILES)
     ),
     Layout.SIDE_BY_SIDE: (Pane(0, 0), Pane(0, 1, content=PaneContent.COMPARED_LAYER)),
-    Layout.EXAMS: (Pane(0, 0, content=PaneContent.OTHER_EXAM), Pane(0, 1)),
+    Layout.EXAMS: tuple(Pane(0, date, date=date) for date in range(MAX_SIDE_BY_SIDE)),
 }
 
 

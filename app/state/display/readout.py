@@ -53,8 +53,7 @@ def describe_exam(name: str, exam: Exam) -> str:
     It names the patient, so it is for the screen alone.
     """
     patient = " ".join((exam.patient_name or "").replace("^", " ").split())
-    date = exam.date.isoformat() if exam.date else "date unknown"
-    return ", ".join(filter(None, (name, patient, date)))
+    return ", ".join(filter(None, (name, patient, str(exam.date or "date unknown"))))
 
 
 def describe_diameters(

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gliomap.app.rendering import compositing, palette
-from gliomap.app.rendering.planes import Slicer
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.case.open_case import fixed_sequence
+from gliomap.app.state.display.exam_slice import ExamSlice
 from gliomap.app.state.display.panes import Pane, PaneContent
 from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.boxes import bounding_box
-from gliomap.core.geometry.volume import Array, Voxel
+from gliomap.core.geometry.volume import Array
 from gliomap.core.metrics.agreement import difference
 from gliomap.core.tissues import TISSUE_COLORS, Color, Region
 
@@ -47,14 +48,12 @@ class SliceScene:
 
 def scene_of(state: ViewerState, pane: Pane) -> SliceScene:
     """Work out the overlay of a pane's slice."""
-    assert state.current.opened is not None
-    scene, slicer, voxel = SliceScene(), pane.slicer(state), pane.slice_voxel(state)
-    layer, reference = pane.layer(state), state.current.opened.reference
-    overlay = state.overlay.mode if pane.content is PaneContent.SHOWN_LAYER else Overlay.TISSUES
+    scene, cut = SliceScene(), pane.cut(state)
+    reference = cut.exam.opened.reference
     if state.overlay.visible:
-        _add_overlay(scene, state, overlay, layer, slicer, voxel)
-    if reference and outlines_reference(state) and pane.content is PaneContent.SHOWN_LAYER:
-        tissues, corner = _labeled_part(reference, slicer, voxel)
+        _add_overlay(scene, state, pane, cut)
+    if reference and outlines_reference(state, cut.exam):
+        tissues, corner = _labeled_part(reference, cut)
         found = compositing.outlines(tissues)
         scene.lines += [
             (color, found[region] + corner)
@@ -64,78 +63,91 @@ def scene_of(state: ViewerState, pane: Pane) -> SliceScene:
     return scene
 
 
-def outlines_reference(state: ViewerState) -> bool:
-    """Tell whether the reference's outline is drawn.
+def outlines_reference(state: ViewerState, exam: ExamWork) -> bool:
+    """Tell whether an exam's reference outline is drawn.
 
     It is not where the reference is shown in full, or its lines would hide a finer picture.
     """
     plain = state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE, Overlay.CLUSTERS)
-    itself = state.segmentations.shown is state.current.reference
+    itself = exam.shown is exam.opened.reference
     beside = state.layout.mode is Layout.SIDE_BY_SIDE
     return state.overlay.show_reference and plain and not itself and not beside
 
 
 def scene_key(state: ViewerState, pane: Pane) -> Hashable:
     """Return a value that changes whenever the scene of a given slice may have."""
-    overlay = state.overlay
-    layers = (pane.layer(state), state.segmentations.compared, state.current.brain)
+    overlay, exam = state.overlay, pane.exam(state)
+    pair = state.comparison.pair_of(exam.key) if overlay.mode is Overlay.GROWTH else None
+    layers = (pane.layer(state), exam.compared, exam.brain, *(one.shown for one in pair or ()))
     return (
         tuple(layer and (layer, layer.history.position) for layer in layers),
-        pane.content,
-        state.current.opened,
-        outlines_reference(state),
+        (
+            pane.content,
+            exam.opened,
+            exam.key == state.timeline.open_key and state.clustering.clusters,
+        ),
+        outlines_reference(state, exam),
         (overlay.mode, overlay.visible, overlay.region),
         (overlay.opacity, overlay.outlined, overlay.hidden_tissues),
-        (state.clustering.clusters, state.clustering.picked),
+        state.clustering.picked,
     )
 
 
-def _add_overlay(
-    scene: SliceScene,
-    state: ViewerState,
-    overlay: Overlay,
-    layer: Layer | None,
-    slicer: Slicer,
-    voxel: Voxel,
-) -> None:
-    current, clustering = state.current, state.clustering
-    opacity, region = state.overlay.opacity, state.overlay.region
-    compared = state.segmentations.compared
-    if overlay is Overlay.BRAIN and current.brain:
-        _add_labels(scene, state, current.brain, {1: palette.BRAIN_COLOR}, slicer, voxel)
-    elif overlay is Overlay.ALIGNMENT and current.opened:
-        scan = current.opened.case.scan
-        fixed = slicer.cut(scan.images[fixed_sequence(scan)], voxel)
-        edges = _strong_edges(fixed, None if scan.brain is None else slicer.cut(scan.brain, voxel))
+def _add_overlay(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSlice) -> None:
+    exam, layer, clusters = cut.exam, pane.layer(state), state.clustering.clusters
+    opacity, region, compared = state.overlay.opacity, state.overlay.region, exam.compared
+    overlay = state.overlay.mode if pane.content is PaneContent.SHOWN_LAYER else Overlay.TISSUES
+    if overlay is Overlay.BRAIN and exam.brain:
+        _add_labels(scene, state, exam.brain, {1: palette.BRAIN_COLOR}, cut)
+    elif overlay is Overlay.ALIGNMENT:
+        scan = exam.opened.case.scan
+        fixed = cut.image(exam.opened.channels[fixed_sequence(scan)])
+        edges = _strong_edges(fixed, None if scan.brain is None else cut.labels(scan.brain))
         scene.set_fill(edges, compositing.color_table({1: palette.EDGE_COLOR}, 0.8))
-    elif overlay is Overlay.CLUSTERS and clustering.clusters:
-        table = clustering.clusters.color_table(opacity, clustering.picked)
-        scene.set_fill(slicer.cut(clustering.clusters.voxels, voxel), table)
+    elif overlay is Overlay.CLUSTERS and clusters and exam.key == state.timeline.open_key:
+        table = clusters.color_table(opacity, state.clustering.picked)
+        scene.set_fill(cut.labels(clusters.voxels), table)
     elif overlay is Overlay.DIFFERENCE and layer and compared:
         if region in layer.regions & compared.regions:
-            ours, theirs = (slicer.cut(one.labels.tissues, voxel) for one in (layer, compared))
+            ours, theirs = (cut.labels(one.labels.tissues, one.box) for one in (layer, compared))
             table = compositing.color_table(palette.AGREEMENT_COLORS, opacity)
             scene.set_fill(difference(ours, theirs, region), table)
+    elif overlay is Overlay.GROWTH:
+        _add_growth(scene, state, pane, exam)
     elif overlay is Overlay.CONFIDENCE and layer and layer.confidence is not None:
-        scene.set_fill(slicer.cut(layer.confidence, voxel), compositing.confidence_table(opacity))
-        tissues, corner = _labeled_part(layer, slicer, voxel)
+        scene.set_fill(cut.labels(layer.confidence), compositing.confidence_table(opacity))
+        tissues, corner = _labeled_part(layer, cut)
         if (whole := compositing.outlines(tissues).get(Region.WHOLE)) is not None:
             scene.lines.append((palette.BOUNDARY_COLOR, whole + corner))
     elif layer:
         colors = TISSUE_COLORS.items()
         shown = {int(t): color for t, color in colors if t not in state.overlay.hidden_tissues}
-        _add_labels(scene, state, layer, shown, slicer, voxel)
+        _add_labels(scene, state, layer, shown, cut)
+
+
+def shows_growth(state: ViewerState, exam: ExamWork) -> bool:
+    """Tell whether an exam and the one it is compared with both outline the chosen region."""
+    pair, region = state.comparison.pair_of(exam.key), state.overlay.region
+    return pair is not None and all(one.shown and region in one.shown.regions for one in pair)
+
+
+def _add_growth(scene: SliceScene, state: ViewerState, pane: Pane, exam: ExamWork) -> None:
+    """Map the change from the earlier outline to the later, where both exams were imaged."""
+    pair = state.comparison.pair_of(exam.key)
+    if pair is None or not shows_growth(state, exam):
+        return
+    cuts = [(pane.cut(state, one), one.shown) for one in pair]
+    before, after = (cut.labels(layer.labels.tissues, layer.box) for cut, layer in cuts if layer)
+    codes = difference(after, before, state.overlay.region)
+    if codes.any():
+        codes *= cuts[0][0].imaged() & cuts[1][0].imaged()
+    scene.set_fill(codes, compositing.color_table(palette.GROWTH_COLORS, state.overlay.opacity))
 
 
 def _add_labels(
-    scene: SliceScene,
-    state: ViewerState,
-    layer: Layer,
-    colors: dict[int, Color],
-    slicer: Slicer,
-    voxel: Voxel,
+    scene: SliceScene, state: ViewerState, layer: Layer, colors: dict[int, Color], cut: ExamSlice
 ) -> None:
-    values, corner = _labeled_part(layer, slicer, voxel)
+    values, corner = _labeled_part(layer, cut)
     if not state.overlay.outlined:
         scene.set_fill(values, compositing.color_table(colors, state.overlay.opacity), corner)
         return
@@ -145,10 +157,8 @@ def _add_labels(
             scene.lines.append((color, compositing.edges_of(mask) + corner))
 
 
-def _labeled_part(layer: Layer, slicer: Slicer, voxel: Voxel) -> tuple[Array, tuple[int, int]]:
-    rows, columns = slicer.rectangle(layer.box)
-    part = np.ascontiguousarray(slicer.cut(layer.labels.tissues, voxel)[rows, columns])
-    return part, (columns.start, rows.start)
+def _labeled_part(layer: Layer, cut: ExamSlice) -> tuple[Array, tuple[int, int]]:
+    return cut.labeled_part(layer.labels.tissues, layer.box)
 
 
 def _strong_edges(image: Array, brain: Array | None) -> Array:

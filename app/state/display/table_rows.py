@@ -1,12 +1,10 @@
 """The viewer's tables, as rows of text. The first row is the heading."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from gliomap.app.rendering.palette import REGION_NAMES
 from gliomap.app.state.case.layer import Layer, measurements_of
 from gliomap.app.state.models.viewer_state import ViewerState
-from gliomap.core.metrics.change import Change, changes
 from gliomap.core.metrics.diameters import Diameters
 from gliomap.core.tissues import Region
 
@@ -14,8 +12,6 @@ Rows = list[list[str]]
 
 PENDING, NOT_AVAILABLE = "…", "n/a"
 MAX_LESION_ROWS = 100
-# Left out of the names of changes, to fit the sidebar.
-_OMITTED_WORDS = re.compile(r"(?i) ?tumor| diameter| of measurable products")
 # Each field of `RegionScores` with its name and its number of decimals.
 SCORES = {
     "dice": ("Dice", 3),
@@ -93,28 +89,6 @@ def lesion_table(layer: Layer | None) -> Rows:
     is_core = measured is not None and measured.regions == {Region.CORE, Region.ENHANCING}
     unit = "Core mL" if is_core else "mL"
     return [["", "Side", unit, "RANO (mm)"], *rows] if rows else []
-
-
-def change_table(state: ViewerState) -> Rows:
-    """Tabulate the change from the compared exam to the open one."""
-    now = measurements_of(state.segmentations.shown)
-    if state.other_exams.compared is None or now is None:
-        return []
-    return [
-        ["", "Then", "Now", "Δ", "%"],
-        *map(_change, changes(state.other_exams.compared.measurements, now)),
-    ]
-
-
-def _change(row: Change) -> list[str]:
-    name, decimals = _OMITTED_WORDS.sub("", row.name).strip(), 0 if "²" in row.name else 1
-    return [
-        name[0].upper() + name[1:],
-        _number_text(row.earlier, decimals),
-        _number_text(row.current, decimals),
-        NOT_AVAILABLE if row.absolute is None else f"{row.absolute:+z.{decimals}f}",
-        "" if row.percent is None else f"{row.percent:+z.0f}",
-    ]
 
 
 def _milliliters(ml: float) -> str:

@@ -217,7 +217,7 @@ class Editor:
                     "Assisted tools correct tumors. Leave the brain mask to use them."
                 )
             return None
-        case, layer = current.working_case(), state.segmentations.shown
+        case, layer = state.timeline.open_exam.working_case(), state.segmentations.shown
         clustering = layer.clustering if layer else None
 
         def assistant(progress: Progress) -> Assistant:
@@ -302,7 +302,8 @@ class Editor:
     def _apply(self, layer: Layer, edit: Edit, *, protect: bool = True) -> None:
         state, now = self._state, layer.labels.tissues[edit.box]
         free = state.tools.paint_over - state.overlay.hidden_tissues
-        if protect and layer is not state.current.brain and len(free) < len(Tissue):
+        is_brain = any(layer is exam.brain for exam in state.timeline.exams)
+        if protect and not is_brain and len(free) < len(Tissue):
             allowed = np.where(lookup_table(dict.fromkeys(free, 1))[now], edit.tissues, now)
             if (
                 not self._reported_protection

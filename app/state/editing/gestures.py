@@ -256,6 +256,7 @@ class Toolbox:
         state.tools.active_changed.connect(self._change_tool)
         state.overlay.mode_changed.connect(self._drop_path)
         state.current.switched.connect(self._abandon)
+        state.timeline.leaving.connect(self.release)
 
     @property
     def in_use(self) -> bool:

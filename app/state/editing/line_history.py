@@ -17,7 +17,7 @@ class _LinesSnapshot(NamedTuple):
 
 
 class LineHistory:
-    """The undo history of rulers and diameters.
+    """The undo history of rulers and diameters, one for each exam.
 
     A step is the next to undo while the shown labels are as they were when it was made.
     """
@@ -26,6 +26,7 @@ class LineHistory:
         self._state = state
         self._reset()
         state.current.switched.connect(self._reset)
+        state.timeline.open_key_changed.connect(self._follow_layer)
         state.segmentations.shown_changed.connect(self._follow_layer)
         state.edited.connect(self._record)
 
@@ -48,11 +49,11 @@ class LineHistory:
         self._move(self._undone, self._done)
 
     def _reset(self) -> None:
-        self._done: list[_LinesSnapshot] = []
-        self._undone: list[_LinesSnapshot] = []
-        self._last = self._snapshot()
+        self._by_exam: dict[int | None, tuple[list[_LinesSnapshot], list[_LinesSnapshot]]] = {}
+        self._follow_layer()
 
     def _follow_layer(self) -> None:
+        self._done, self._undone = self._by_exam.setdefault(self._state.timeline.open_key, ([], []))
         self._last = self._snapshot()
 
     def _snapshot(self) -> _LinesSnapshot:

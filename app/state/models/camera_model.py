@@ -1,10 +1,12 @@
 """Where the slice views look: cursor, pan, zoom, and which side is left."""
 
 from gliomap.app.rendering.planes import Indices, Plane, Slicer
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.events import ChangeNotifier, EventedModel, Field
 from gliomap.app.state.models.current_exam_model import CurrentExamModel
+from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.app.state.models.value_range import ValueRange
-from gliomap.core.geometry.volume import Voxel
+from gliomap.core.geometry.volume import Point, Voxel
 
 ZOOM_LIMITS = ValueRange(0.5, 20.0)
 
@@ -32,9 +34,38 @@ class CameraModel(EventedModel):
     cursor_changed = cursor.signal()
     neurological_changed = neurological.signal()
 
-    def __init__(self, notifier: ChangeNotifier, current: CurrentExamModel) -> None:
+    def __init__(
+        self, notifier: ChangeNotifier, current: CurrentExamModel, timeline: TimelineModel
+    ) -> None:
         super().__init__(notifier)
-        self._current = current
+        self._current, self._timeline = current, timeline
+        # Where the cursor was before a change of date rounded it, so that it does not drift.
+        self._unrounded: tuple[object, Point] = None, (0, 0, 0)
+
+    def cursor_in(self, exam: ExamWork) -> Voxel:
+        """Return the voxel of any exam that shows the anatomy under the cursor."""
+        if exam.key == self._timeline.open_key:
+            return self.cursor
+        grid = exam.shared_grid
+        return grid.nearest_voxel(grid.to_indices(self._cursor_mm()))
+
+    def center_in(self, exam: ExamWork) -> Indices:
+        """Return the point in the middle of the views, in any exam's voxel indices."""
+        if exam.key == self._timeline.open_key:
+            return self.center
+        point = self._timeline.open_exam.shared_grid.to_world(self.center)
+        return exam.shared_grid.to_indices(point)
+
+    def move_into(self, exam: ExamWork) -> None:
+        """Take cursor and center to the same anatomy in the exam that is about to be opened."""
+        point, cursor, center = self._cursor_mm(), self.cursor_in(exam), self.center_in(exam)
+        self._unrounded = (exam.opened.fingerprints, exam.key, cursor), point
+        self.cursor, self.center = cursor, center
+
+    def _cursor_mm(self) -> Point:
+        exam, (place, point) = self._timeline.open_exam, self._unrounded
+        has_stayed = place == (exam.opened.fingerprints, exam.key, self.cursor)
+        return point if has_stayed else exam.shared_grid.to_world(self.cursor)
 
     def slicer(self, plane: Plane) -> Slicer:
         """Return what cuts a plane from the open exam, in the chosen convention."""

@@ -1,12 +1,15 @@
 """Which image is shown, and the window and level of each."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 
 from gliomap.app.rendering.windowing import Window
 from gliomap.app.state.case.channels import Channel
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.events import ChangeNotifier, EventedModel, Field
+from gliomap.app.state.models.comparison_model import ComparisonModel
 from gliomap.app.state.models.current_exam_model import CurrentExamModel
-from gliomap.app.state.models.other_exams_model import OtherExamsModel
+from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.core.case import Modality
 
 _NARROWEST_WINDOW = 0.001  # of the automatic width, so that no drag turns a window inside out
@@ -23,6 +26,7 @@ class ContrastModel(EventedModel):
         The name of the shown image.
     windows
         Those that the user has set, by the image's name. Other images have their automatic one.
+        They are in the open exam's intensities, and the other exams' windows follow them.
     smooth
         Whether pixels are interpolated.
     """
@@ -35,30 +39,51 @@ class ContrastModel(EventedModel):
     smooth_changed = smooth.signal()
 
     def __init__(
-        self, notifier: ChangeNotifier, current: CurrentExamModel, other_exams: OtherExamsModel
+        self,
+        notifier: ChangeNotifier,
+        current: CurrentExamModel,
+        timeline: TimelineModel,
+        comparison: ComparisonModel,
     ) -> None:
         super().__init__(notifier)
-        self._current, self._other_exams = current, other_exams
+        self._current, self._timeline, self._comparison = current, timeline, comparison
+        # The image that an exam lacked and the one shown in its place, to come back to the first.
+        self._replaced: tuple[str, str] | None = None
 
     @property
     def channels(self) -> Mapping[str, Channel]:
-        """The open exam's images and the compared exam's, by name."""
-        opened, compared = self._current.opened, self._other_exams.compared
-        own = opened.channels if opened else {}
-        return {**own, **compared.channels} if compared else own
+        """The open exam's images by name."""
+        return self.channels_of(self._timeline.open_exam) if self._current.opened else {}
+
+    def channels_of(self, exam: ExamWork) -> Mapping[str, Channel]:
+        """Return any exam's images by name, with the subtractions that are ready."""
+        return {**exam.opened.channels, **self._comparison.subtractions.get(exam.key, {})}
 
     def reset(self) -> None:
         """Make all windows automatic, and show an image that the open exam has."""
         with self.transaction():
-            self.windows = {}
-            if opened := self._current.opened:
-                preferred = (self.channel, *_FIRST_SHOWN, *opened.channels)
-                self.channel = next(str(name) for name in preferred if name in opened.channels)
+            self.windows, self._replaced = {}, None
+            self._show_nearest(self.channel)
+
+    @contextmanager
+    def changing_date(self) -> Iterator[None]:
+        """Keep the sequence and the look of the windows while a block opens another exam."""
+        before = {name: one for name in self.windows if (one := self._basis(name))}
+        replaced = self._replaced
+        wanted = replaced[0] if replaced and replaced[1] == self.channel else self.channel
+        yield
+        self.windows = {
+            name: now.window_like(old, self.windows[name])
+            for name, old in before.items()
+            if (now := self._basis(name))
+        }
+        self._show_nearest(wanted)
+        self._replaced = wanted, self.channel
 
     def select_channel(self, channel: str) -> None:
         """Show an image, if the open exam has it."""
         if (opened := self._current.opened) and channel in opened.channels:
-            self.channel = str(channel)
+            self.channel, self._replaced = str(channel), None
 
     def step_channel(self, steps: int) -> None:
         """Show a later or earlier one of the open exam's images, wrapping around."""
@@ -66,9 +91,12 @@ class ContrastModel(EventedModel):
             names = list(opened.channels)
             self.channel = names[(names.index(self.channel) + steps) % len(names)]
 
-    def window_of(self, channel: str) -> Window:
-        """Return the window that an image is shown with."""
-        return self.windows.get(channel) or self._automatic(channel)
+    def window_of(self, channel: str, exam: ExamWork | None = None) -> Window:
+        """Return the window of one of an exam's images, by default of the open exam's."""
+        basis = self._basis(channel)
+        assert basis is not None
+        window = self.windows.get(channel) or self._automatic(channel)
+        return self.channels_of(exam)[channel].window_like(basis, window) if exam else window
 
     def set_window(self, channel: str, window: Window) -> None:
         """Set an image's window, no narrower than a least width."""
@@ -85,4 +113,21 @@ class ContrastModel(EventedModel):
         self.windows = {name: one for name, one in self.windows.items() if name not in channels}
 
     def _automatic(self, channel: str) -> Window:
-        return self.channels[channel].automatic
+        """Return the first exam's automatic window, so that all dates look alike."""
+        basis, first = self._basis(channel), self._first(channel)
+        assert basis is not None
+        assert first is not None
+        return basis.window_like(first, first.automatic)
+
+    def _basis(self, channel: str) -> Channel | None:
+        """Return the image in whose intensities a window is given."""
+        return self.channels.get(channel) or self._first(channel)
+
+    def _first(self, channel: str) -> Channel | None:
+        found = (self.channels_of(exam).get(channel) for exam in self._timeline.exams)
+        return next(filter(None, found), None)
+
+    def _show_nearest(self, channel: str) -> None:
+        if opened := self._current.opened:
+            preferred = (channel, *_FIRST_SHOWN, *opened.channels)
+            self.channel = next(str(name) for name in preferred if name in opened.channels)

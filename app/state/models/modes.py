@@ -19,6 +19,7 @@ class Overlay(StrEnum):
     TISSUES = "tissues"
     CONFIDENCE = "confidence"
     DIFFERENCE = "difference"
+    GROWTH = "growth"
     CLUSTERS = "clusters"
     BRAIN = "brain"
     ALIGNMENT = "alignment"
@@ -39,3 +40,6 @@ class Tool(StrEnum):
     STROKE = "stroke"
     PIECE = "piece"
     SEED = "seed"
+
+
+VIEWING_TOOLS = (Tool.CROSSHAIR, Tool.CONTRAST)

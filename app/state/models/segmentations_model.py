@@ -1,5 +1,6 @@
 """The open exam's segmentations."""
 
+from gliomap.app.state.case.exam_work import free_name
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.events import ChangeNotifier, ChangeSignal, EventedModel, Field
 from gliomap.app.state.models.current_exam_model import CurrentExamModel
@@ -40,13 +41,6 @@ class SegmentationsModel(EventedModel):
         self._current, self._overlay = current, overlay
         self.painted, self.analyzed = ChangeSignal(), ChangeSignal()
 
-    def reset(self) -> None:
-        """Keep only the open exam's reference, and show nothing."""
-        reference = self._current.reference
-        with self.transaction():
-            self.layers = (reference,) if reference else ()
-            self.shown, self.compared = None, reference
-
     def add(self, layer: Layer, *, shown: bool = True) -> None:
         """Add a layer, under a name that no other has."""
         layer.name = self.free_name(layer.name)
@@ -70,13 +64,6 @@ class SegmentationsModel(EventedModel):
             if self.compared is layer or self.compared is self.shown:
                 self.compared = next((one for one in self.layers if one is not self.shown), None)
 
-    def replace(self, old: Layer, new: Layer) -> None:
-        """Put `new` wherever `old` is."""
-        with self.transaction():
-            self.layers = tuple(new if layer is old else layer for layer in self.layers)
-            self.shown = new if self.shown is old else self.shown
-            self.compared = new if self.compared is old else self.compared
-
     def show(self, layer: Layer) -> None:
         """Show a layer. Choosing the compared one swaps the two."""
         with self.transaction():
@@ -87,6 +74,4 @@ class SegmentationsModel(EventedModel):
 
     def free_name(self, name: str) -> str:
         """Return `name`, numbered if a layer has it already."""
-        taken = {layer.name for layer in self.layers}
-        numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))
-        return next(one for one in (name, *numbered) if one not in taken)
+        return free_name(name, self.layers)

@@ -1,21 +1,22 @@
 """The models of one window, and the changes that span several of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
-from gliomap.app.state.case.aligned_exam import AlignedExam
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.events import ChangeNotifier, ChangeSignal, TypedSignal
 from gliomap.app.state.models.annotations_model import AnnotationsModel
 from gliomap.app.state.models.camera_model import CameraModel
 from gliomap.app.state.models.clustering_model import ClusteringModel
+from gliomap.app.state.models.comparison_model import ComparisonModel
 from gliomap.app.state.models.contrast_model import ContrastModel
 from gliomap.app.state.models.current_exam_model import CurrentExamModel
 from gliomap.app.state.models.layout_model import LayoutModel
 from gliomap.app.state.models.modes import Layout, Overlay
-from gliomap.app.state.models.other_exams_model import OtherExamsModel
 from gliomap.app.state.models.overlay_model import OverlayModel
 from gliomap.app.state.models.segmentations_model import SegmentationsModel
+from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.app.state.models.tools_model import ToolsModel
 from gliomap.app.state.models.worklist_model import WorklistModel
 from gliomap.core.tissues import Region, Tissue
@@ -39,13 +40,14 @@ class ViewerState:
         # Signals come in this order, so what belonged to the last exam is dropped first.
         self.worklist = WorklistModel(notifier)
         self.current = CurrentExamModel(notifier)
-        self.other_exams = OtherExamsModel(notifier)
         self.overlay = OverlayModel(notifier)
         self.segmentations = SegmentationsModel(notifier, self.current, self.overlay)
         self.annotations = AnnotationsModel(notifier)
+        self.timeline = TimelineModel(notifier, self.current, self.segmentations, self.annotations)
+        self.comparison = ComparisonModel(notifier, self.timeline)
         self.clustering = ClusteringModel(notifier)
-        self.camera = CameraModel(notifier, self.current)
-        self.contrast = ContrastModel(notifier, self.current, self.other_exams)
+        self.camera = CameraModel(notifier, self.current, self.timeline)
+        self.contrast = ContrastModel(notifier, self.current, self.timeline, self.comparison)
         self.layout = LayoutModel(notifier)
         self.tools = ToolsModel(notifier)
         self.changed = notifier.changed
@@ -57,19 +59,24 @@ class ViewerState:
         return self._notifier.transaction()
 
     def open(self, opened: OpenCase | None, restore: Callable[[], object] | None = None) -> None:
-        """Show another case, or none, and drop all that belonged to the last one.
+        """Show another case, or none, as a timeline of its own."""
+        self.open_timeline([ExamWork.of(opened)] if opened else [], restore=restore)
 
-        `restore` puts saved work into the models, before any listener hears of the new case.
+    def open_timeline(
+        self,
+        exams: Sequence[ExamWork],
+        open_key: int | None = None,
+        restore: Callable[[], object] | None = None,
+    ) -> None:
+        """Show another patient's exams, in this order, and drop all that belonged to the last.
+
+        `restore` puts further saved work into the models, before any listener hears of the change.
         """
         with self.transaction():
-            self.current.opened, self.current.brain, self.current.manual_moves = opened, None, 0
-            self.current.image_notes = self.current.image_faults = ()
-            self.current.preparation_faults = ()
-            self.current.roles_in_doubt = False
-            self.current.after_surgery = opened.case.scan.after_surgery if opened else None
-            self.other_exams.clear()
-            self.segmentations.reset()
-            self.annotations.rulers, self.annotations.unfinished_path = (), None
+            self.timeline.reset(exams, open_key)
+            self.comparison.reset()
+            opened = self.current.opened
+            self.annotations.unfinished_path = None
             self.clustering.set_clusters(None)
             self.contrast.reset()
             self.overlay.mode = Overlay.TISSUES
@@ -85,11 +92,25 @@ class ViewerState:
                 restore()
         self.current.switched.emit()
 
-    def show_other_exam(self, exam: AlignedExam) -> None:
-        """Show one of the patient's other exams beside the open one, and add it if it is new."""
-        with self.transaction():
-            self.other_exams.compare_with(exam)
-            # Its images take the names of the last compared exam's, but not their windows.
-            self.contrast.reset_windows(exam.channels)
-            self.layout.set_mode(Layout.EXAMS)
-            self.overlay.leave_preparation()
+    def go_to_exam(self, key: int) -> None:
+        """Open another of the timeline's exams, at the same anatomy and in the same views."""
+        if key == self.timeline.open_key:
+            return
+        self.timeline.leaving.emit()
+        with self.transaction(), self.contrast.changing_date():
+            self.camera.move_into(self.timeline.exam(key))
+            self.timeline.swap_in(key)
+            self.annotations.unfinished_path = None
+            self.clustering.set_clusters(None)
+
+    def step_exam(self, steps: int) -> None:
+        """Open a later exam, or an earlier one if `steps` is negative, stopping at the ends."""
+        if (key := self.timeline.open_key) is not None:
+            keys = self.timeline.keys
+            self.go_to_exam(keys[min(max(keys.index(key) + steps, 0), len(keys) - 1)])
+
+    def remove_exam(self, key: int) -> None:
+        """Remove one of several exams. If it is open, the one before it is opened, or the next."""
+        if key == self.timeline.open_key:
+            self.step_exam(-1 if self.timeline.keys.index(key) else 1)
+        self.timeline.remove(key)

@@ -21,6 +21,8 @@ class WorklistModel(EventedModel):
         Which of them is open.
     finished
         The indices of those that were saved or exported.
+    same_patient
+        All listed exams of the open case's patient in order, while there are others to offer.
     left_out
         The folders with volumes that gave no case, each with its name within the one opened.
     """
@@ -28,6 +30,7 @@ class WorklistModel(EventedModel):
     entries = Field[tuple["CaseEntry", ...]](())
     index = Field[int | None](None)
     finished = Field[frozenset[int]](frozenset())
+    same_patient = Field[tuple["CaseEntry", ...]](())
     left_out = Field[Mapping[Path, str]]({})
 
     entries_changed = entries.signal()
@@ -38,7 +41,7 @@ class WorklistModel(EventedModel):
         """Start a new list, with no case open or finished."""
         with self.transaction():
             self.entries, self.index, self.finished = entries, None, frozenset()
-            self.left_out = left_out or {}
+            self.left_out, self.same_patient = left_out or {}, ()
 
     def mark_finished(self) -> None:
         """Note that the open case is finished, if it is listed."""

@@ -1,9 +1,11 @@
 """Whether the user has done something by hand that no saved file holds."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.core.metrics.response.visits import Visit
 
 
 class UnsavedChanges:
@@ -46,17 +48,24 @@ class UnsavedChanges:
         return done
 
     def _layers(self) -> tuple[Layer, ...]:
-        layers, brain = self._state.segmentations.layers, self._state.current.brain
-        return (*layers, brain) if brain else layers
+        exams = self._state.timeline.exams
+        return tuple(layer for exam in exams for layer in (*exam.layers, exam.brain) if layer)
 
     def _runs(self) -> object:
-        """Return the layers' names, and what the user has told the methods."""
-        state = self._state
-        return [layer.name for layer in state.segmentations.layers], state.current.after_surgery
+        """Return the exams, their layers' names, and what the user has told the methods."""
+        timeline = self._state.timeline
+        return timeline.missing, [
+            (exam.key, [layer.name for layer in exam.layers], exam.after_surgery)
+            for exam in timeline.exams
+        ]
 
     def _manual_work(self) -> object:
-        """Return the work by hand that is no voxels: lines, moved sequences, the other exam."""
-        state = self._state
-        placed = {one for layer in state.segmentations.layers for one in layer.diameters}
-        other = state.other_exams.compared or state.other_exams.missing
-        return state.annotations.rulers, placed, state.current.manual_moves, other and other.link
+        """Return the work by hand that is no voxels: lines, moved sequences, visits, the course."""
+        timeline, by_exam = self._state.timeline, {}
+        for exam in timeline.exams:
+            placed = {one for layer in exam.layers for one in layer.diameters}
+            visit = None if exam.visit == Visit(exam.opened.case.exam.date) else exam.visit
+            if any(work := (exam.rulers, placed, exam.manual_moves, visit)):
+                by_exam[exam.key] = work
+        matches = {one for one in timeline.course.numbers if one.by_reader}
+        return by_exam, replace(timeline.course, numbers=()), matches

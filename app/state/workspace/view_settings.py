@@ -58,7 +58,7 @@ class ViewSettings:
         contrast.select_channel(self.channel)
         contrast.windows = {n: one for n, one in self.windows.items() if n in contrast.channels}
         state.layout.plane = self.plane
-        if self.layout is not Layout.EXAMS or state.other_exams.compared:
+        if self.layout is not Layout.EXAMS or len(state.timeline.keys) > 1:
             state.layout.mode = self.layout
         needs = {Overlay.BRAIN: state.current.brain, Overlay.ALIGNMENT: opened.case.scan.images}
         if needs.get(self.overlay, True):

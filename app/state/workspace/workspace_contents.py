@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gliomap import segmentation
-from gliomap.app.state.case.aligned_exam import AlignedExam
 from gliomap.app.state.case.case_link import CaseLink, ImagesNotFound
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.case.saved_exam import SavedExam
@@ -24,7 +24,7 @@ class Workspace:
     """All that a workspace file holds.
 
     `shown` and `compared` are among the `layers`. Of the patient's other exams, format 1 has room
-    for one: `other_exam` is the compared one, or the one whose images are missing.
+    for one: `other_exam` is the first, or the one whose images are missing.
     Files of 0.2.0 lack `after_surgery`, and `has_surgery_answer` is then False: None is an answer
     too, which leaves it to the images.
     """
@@ -48,7 +48,8 @@ class Workspace:
         segmentations = state.segmentations
         assert opened is not None
         copies = {layer: layer.frozen_copy() for layer in segmentations.layers}
-        other_exam = state.other_exams.compared
+        exam = state.timeline.open_exam
+        others = [SavedExam.of(one, exam) for one in state.timeline.exams if one.key != exam.key]
         return cls(
             CaseLink.of(opened),
             tuple(copies.values()),
@@ -57,7 +58,7 @@ class Workspace:
             brain and brain.frozen_copy(),
             opened.case.scan.motions,
             state.annotations.rulers,
-            SavedExam.of(other_exam) if other_exam else state.other_exams.missing,
+            next(filter(None, (*others, *state.timeline.missing)), None),
             ViewSettings.of(state),
             state.current.after_surgery,
         )
@@ -81,7 +82,7 @@ class Workspace:
         """Read the images of both exams. Another exam whose images are missing is only kept."""
         opened = self.open_case(progress)
         try:
-            other_exam = self.other_exam.restore(opened, progress) if self.other_exam else None
+            other_exam = self.other_exam.restore(progress) if self.other_exam else None
         except ImagesNotFound:
             other_exam = None
         return LoadedCase(opened, self, other_exam)
@@ -93,7 +94,7 @@ class LoadedCase:
 
     opened: OpenCase
     workspace: Workspace | None = None
-    other_exam: AlignedExam | None = None
+    other_exam: ExamWork | None = None
 
     def show_in(self, state: ViewerState) -> None:
         """Make it the open case, in one change."""
@@ -109,7 +110,7 @@ class LoadedCase:
         if saved.has_surgery_answer:
             state.current.after_surgery = saved.after_surgery
         if self.other_exam:
-            state.other_exams.compare_with(self.other_exam)
-        else:
-            state.other_exams.missing = saved.other_exam
+            state.timeline.add(self.other_exam, before=state.timeline.open_key)
+        elif saved.other_exam:
+            state.timeline.missing = (saved.other_exam,)
         saved.view.apply_to(state)

@@ -1,6 +1,6 @@
 """Opening a case, a folder of cases, a workspace or the sample."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,17 +10,20 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from gliomap import core
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.display.readout import describe_left_out
 from gliomap.app.state.jobs import CachedJob
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.user_settings import add_recent
 from gliomap.app.state.workspace.workspace_contents import LoadedCase, Workspace
 from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX
 from gliomap.app.viewer.controllers.autosaves import is_autosave
+from gliomap.app.viewer.controllers.exam_adder import ExamAdder
 from gliomap.app.viewer.controllers.loader import Loader, LoadRequest
 from gliomap.app.viewer.controllers.workspace_saver import SavedFile, WorkspaceSaver
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
 from gliomap.app.viewer.worker import WorkerSet
 from gliomap.core import CaseEntry, Progress
+from gliomap.core.io.discovery.patient_groups import patient_key
 from gliomap.core.io.files.paths import folder_of, is_archive
 from gliomap.sample_data import synthetic_case
 
@@ -40,12 +43,13 @@ class CaseOpener(QObject):
         state: ViewerState,
         chooser: FileChooser,
         saver: WorkspaceSaver,
+        adder: ExamAdder,
         workers: WorkerSet,
     ) -> None:
         super().__init__(window)
         self._window, self._state, self._chooser, self._saver = window, state, chooser, saver
         self._loader = Loader(window, chooser, workers.loading, self.opening_abandoned.emit)
-        self._background = workers.prefetching
+        self._background, self._adder = workers.prefetching, adder
         self._prefetched: tuple[CaseEntry, CachedJob[OpenCase]] | None = None
         # The last that was asked for, so that Next gets past one that cannot be opened.
         self._requested = -1
@@ -61,13 +65,14 @@ class CaseOpener(QObject):
         self._chooser.existing_file("Open any one file of a case, or a workspace", self.open_path)
 
     def open_path(self, path: Path, roles: Mapping[str, str | Path] | None = None) -> None:
-        """Open a case, a workspace, or a folder of cases as the worklist."""
+        """Open a case, a workspace, one patient's exams as a timeline, or many as the worklist."""
 
-        def search(progress: Progress) -> "core.CaseSearch":
+        def search(progress: Progress) -> tuple["core.CaseSearch", list[CaseEntry]]:
             progress.stage("Looking for cases", 0)
-            return core.search_cases(path, progress)
+            found = core.search_cases(path, progress)
+            return found, _exams_of_patient(found.cases[0], found.cases) if found.cases else []
 
-        def show(found: "core.CaseSearch") -> None:
+        def show(found: "core.CaseSearch", exams: list[CaseEntry]) -> None:
             entries = found.cases
             # What lies within a single case's own folder is no other patient's.
             has_others = found.left_out and any(
@@ -77,7 +82,18 @@ class CaseOpener(QObject):
                 self._loader.case(LoadRequest(entries[0] if entries else path), show_alone)
                 return
             self._remember(path, private=any(entry.private for entry in entries))
-            self._show(None, None, then=partial(start_list, found))
+            if len(exams) == len(entries) > 1:
+                self._loader.case(LoadRequest(exams[-1]), partial(show_latest, found, exams))
+            else:
+                self._show(None, None, then=partial(start_list, found))
+
+        def show_latest(found: "core.CaseSearch", exams: list[CaseEntry], last: OpenCase) -> None:
+            def add_others() -> None:
+                self._adder.add_around(exams, exams[-1])
+                if lines := describe_left_out([_name_within(one, path) for one in found.left_out]):
+                    self._state.message.emit("\n".join(lines))
+
+            self._show(LoadedCase(last), None, then=add_others)
 
         def start_list(found: "core.CaseSearch") -> None:
             left_out = {folder: _name_within(folder, path) for folder in found.left_out}
@@ -94,7 +110,7 @@ class CaseOpener(QObject):
         elif roles:
             self._loader.case(LoadRequest(path, roles), show_alone)
         else:
-            self._loader.start(search, show)
+            self._loader.start(search, lambda made: show(*made))
 
     def open_listed(self, index: int) -> None:
         """Open one of the worklist's cases."""
@@ -142,7 +158,9 @@ class CaseOpener(QObject):
             self._loader.numbering(LoadRequest.again(opened), file, self._in_its_place())
 
     def _in_its_place(self) -> Callable[[OpenCase], None]:
-        index = self._state.worklist.index
+        index, timeline = self._state.worklist.index, self._state.timeline
+        if len(timeline.keys) > 1:
+            return partial(self._adder.put_in_place, timeline.open_exam.key)
         return lambda opened: self._show(LoadedCase(opened), index)
 
     def close_case(self) -> None:
@@ -183,7 +201,7 @@ class CaseOpener(QObject):
                 self._chooser.forget_within(folder.parent if is_archive(folder) else folder)
             if index is None:
                 self._set_worklist(())
-            state.worklist.index = index
+            state.worklist.index, state.worklist.same_patient = index, ()
             if loaded:
                 loaded.show_in(state)
             else:
@@ -213,14 +231,33 @@ class CaseOpener(QObject):
     def _prefetch(self) -> None:
         self._background.cancel()
         self._prefetched = None
+        self._find_other_exams()
         if (index := self._neighbor()) is not None:
             entry = self._state.worklist.entries[index]
             self._prefetched = entry, CachedJob(LoadRequest(entry).load)
             # Opening it meets any error again, and reports it.
             self._background.start(self._prefetched[1], lambda _: None, lambda _: None)
 
+    def _find_other_exams(self) -> None:
+        worklist = self._state.worklist
+        if worklist.index is None or len(self._state.timeline.keys) != 1:
+            return
+        entry, entries = worklist.entries[worklist.index], worklist.entries
+
+        def offer(exams: list[CaseEntry]) -> None:
+            worklist.same_patient = tuple(exams) if len(exams) > 1 else ()
+
+        self._background.start(lambda _: _exams_of_patient(entry, entries), offer, lambda _: None)
+
     def _remember(self, path: Path, *, private: bool) -> None:
         self._saver.worker.preload(partial(add_recent, path, private=private))
+
+
+def _exams_of_patient(entry: CaseEntry, entries: Sequence[CaseEntry]) -> list[CaseEntry]:
+    """List in order the exams of one entry's patient, without looking up the others' dates."""
+    key = patient_key(entry)
+    alike = [one for one in entries if patient_key(one) == key] if key else [entry]
+    return core.group_by_patient(alike)[0]
 
 
 def _name_within(folder: Path, top: Path) -> str:

@@ -6,16 +6,19 @@ from PySide6.QtWidgets import QWidget
 
 from gliomap.app.state.background.analyzer import Analyzer
 from gliomap.app.state.background.cluster_inspector import ClusterInspector
+from gliomap.app.state.background.follow_up_updater import FollowUpUpdater
+from gliomap.app.state.background.joint_outliner import JointOutliner
 from gliomap.app.state.background.preparer import Preparer
+from gliomap.app.state.background.subtractor import Subtractor
 from gliomap.app.state.editing.editor import Editor
 from gliomap.app.state.editing.gestures import Toolbox
 from gliomap.app.state.models.modes import Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.controllers.autosaves import AbandonedAutosave, Autosave
 from gliomap.app.viewer.controllers.case_opener import CaseOpener
+from gliomap.app.viewer.controllers.exam_adder import ExamAdder, MethodChoice
+from gliomap.app.viewer.controllers.exam_commands import ExamCommands
 from gliomap.app.viewer.controllers.exporter import Exporter
-from gliomap.app.viewer.controllers.loader import Loader
-from gliomap.app.viewer.controllers.other_exam_opener import MethodChoice, OtherExamOpener
 from gliomap.app.viewer.controllers.segmenter import Segmenter
 from gliomap.app.viewer.controllers.workspace_saver import WorkspaceSaver
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
@@ -50,11 +53,16 @@ class ControllerSet:
         self.inspector = ClusterInspector(state, workers.inspecting, self.report_error)
         self.exporter = Exporter(window, state, chooser, workers.exporting)
         self.saver = WorkspaceSaver(window, state, chooser, workers.saving, self._finish_work)
-        self.cases = CaseOpener(window, state, chooser, self.saver, workers)
         self.segmenter = Segmenter(window, state, self.toolbox, self.preparer, workers.running)
         self._waiting_export: Callable[[], None] | None = None
-        exam_loader = Loader(window, chooser, workers.running)
-        self.exam_opener = OtherExamOpener(state, exam_loader, chosen_method)
+        self.exam_adder = ExamAdder(
+            window, state, chooser, workers.adding, self.segmenter, chosen_method
+        )
+        self.exam_commands = ExamCommands(window, state, self.toolbox, workers.running)
+        self.cases = CaseOpener(window, state, chooser, self.saver, self.exam_adder, workers)
+        self.outliner = JointOutliner(state, workers.outlining, self.report_error)
+        self.follower = FollowUpUpdater(state, workers.following, self.report_error)
+        self.subtractor = Subtractor(state, workers.subtracting, self.report_error)
         for signal in (state.tools.active_changed, state.segmentations.shown_changed):
             signal.connect(self._warm_up)
 
@@ -65,6 +73,7 @@ class ControllerSet:
             return
         for worker in self.workers.cancelable:
             worker.cancel()
+        self.exam_adder.cancel()
         self.cases.abandon_opening()
 
     def finish_edits(self) -> None:

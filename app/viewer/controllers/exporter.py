@@ -62,7 +62,7 @@ class Exporter:
         box, holds_all = layer.box, False
 
         def note_saved() -> None:
-            if holds_all and layer in state.segmentations.layers:
+            if holds_all and any(layer in exam.layers for exam in state.timeline.exams):
                 layer.saved_position = position
                 state.worklist.mark_finished()
                 state.edited.emit()
@@ -199,15 +199,15 @@ class Exporter:
         return not self._failed
 
     def _case(self) -> Job[Case]:
-        """Make a job that gives the case to export with, guarding the other exam's files too."""
-        case, other = (
-            self._state.current.working_case(to_segment=False),
-            self._state.other_exams.compared,
-        )
+        """Make a job that gives the case to export with, guarding the other exams' files too."""
+        timeline = self._state.timeline
+        case = timeline.open_exam.working_case(to_segment=False)
+        others = [exam.opened.case for exam in timeline.exams if exam.key != timeline.open_key]
 
         def job(progress: Progress) -> Case:
             own = case(progress)
-            return replace(own, inputs=(*own.inputs, *other.inputs)) if other else own
+            guarded = [path for other in others for path in case_inputs(other)]
+            return replace(own, inputs=(*own.inputs, *guarded)) if guarded else own
 
         return job
 
@@ -216,7 +216,7 @@ class Exporter:
         opened, shown = self._state.current.opened, self._state.segmentations.shown
         assert opened is not None
         assert shown is not None
-        layer, current = shown.frozen_copy(), self._state.current
+        layer, current = shown.frozen_copy(), self._state.timeline.open_exam
         # Only a run's own record has what the check of the images found.
         record = replace(
             layer.record,

@@ -52,18 +52,22 @@ class Segmenter:
         self._preparer = preparer
         state.current.switched.connect(self._reset)
 
-    def run(self, method: str, settings: Mapping[str, Value]) -> None:
-        """Start a method on the open case."""
-        work = partial(run_method, self._state.current.working_case(), method, settings)
-        self._add(work, partial(show_error, self._window, "Cannot segment"))
+    def run(
+        self, method: str, settings: Mapping[str, Value], keys: Sequence[int] | None = None
+    ) -> None:
+        """Start a method on the exams of these keys, by default on the open one."""
+        for key in [self._open_key] if keys is None else keys:
+            case = self._state.timeline.exam(key).working_case()
+            work = partial(run_method, case, method, settings)
+            self._add(key, work, partial(show_error, self._window, "Cannot segment"))
 
     def import_labels(self, path: Path) -> None:
         """Start reading a segmentation from a file."""
-        self._import(path, LoadRequest(path))
+        self._import(self._open_key, path, LoadRequest(path))
 
     def import_numbered(self, path: Path) -> None:
         """Ask what a file's values stand for, whatever they suggest, and then read it."""
-        ask = partial(self._ask_about_import, path, LoadRequest(path))
+        ask = partial(self._ask_about_import, self._open_key, path, LoadRequest(path))
         self._worker.start(lambda _: NumberingNeeded.of([path]), ask, ask)
 
     def fuse(self, name: str, rule: FusionRule, layers: Sequence[Layer]) -> None:
@@ -77,7 +81,7 @@ class Segmenter:
             progress.stage("Fusing", 0.1)
             return Layer.of(name, LayerKind.FUSION, rule(labels), method)
 
-        self._add(work, partial(show_error, self._window, "Cannot fuse"))
+        self._add(self._open_key, work, partial(show_error, self._window, "Cannot fuse"))
 
     def remove(self, layer: Layer) -> None:
         """Remove a layer, after a question if it holds work done by hand."""
@@ -88,9 +92,14 @@ class Segmenter:
         else:
             remove()
 
-    def _import(self, path: Path, request: LoadRequest) -> None:
-        assert self._state.current.opened is not None
-        prepared = self._state.current.opened.prepared_if_possible
+    @property
+    def _open_key(self) -> int:
+        return self._state.timeline.open_exam.key
+
+    def _import(self, key: int, path: Path, request: LoadRequest) -> None:
+        if key not in self._state.timeline.keys:
+            return
+        prepared = self._state.timeline.exam(key).opened.prepared_if_possible
 
         def work(progress: Progress) -> tuple[ImportedLayer, Voxel | None]:
             progress.stage("Reading the labels", 0.1)
@@ -103,14 +112,14 @@ class Segmenter:
             )
             return read, tumor_center(read.layer.labels)
 
-        ask = partial(self._ask_about_import, path, request)
-        self._worker.start(work, lambda made: self._show_import(*made), ask)
+        ask = partial(self._ask_about_import, key, path, request)
+        self._worker.start(work, lambda made: self._show_import(key, *made), ask)
 
-    def _show_import(self, read: ImportedLayer, center: Voxel | None) -> None:
+    def _show_import(self, key: int, read: ImportedLayer, center: Voxel | None) -> None:
         def show() -> None:
-            self._show(read.layer, center)
+            self._show(key, read.layer, center)
             if read.motions:
-                self._preparer.align_as(read.motions)
+                self._preparer.align_as(key, read.motions)
                 self._state.message.emit(
                     "The sequences are aligned as when these labels were made."
                 )
@@ -125,8 +134,10 @@ class Segmenter:
         else:
             show()
 
-    def _ask_about_import(self, path: Path, request: LoadRequest, error: Exception) -> None:
-        again = partial(self._import, path)
+    def _ask_about_import(
+        self, key: int, path: Path, request: LoadRequest, error: Exception
+    ) -> None:
+        again = partial(self._import, key, path)
         if isinstance(error, OtherExam):
             text = (
                 f"The labels in {path.name} belong to another exam: {error.cause}. They may be "
@@ -140,17 +151,23 @@ class Segmenter:
         else:
             show_error(self._window, "Cannot import", error)
 
-    def _add(self, make: Job[Layer], on_error: Callable[[Exception], object]) -> None:
+    def _add(self, key: int, make: Job[Layer], on_error: Callable[[Exception], object]) -> None:
         def work(progress: Progress) -> tuple[Layer, Voxel | None]:
             layer = make(progress)
             return layer, tumor_center(layer.labels)
 
-        self._worker.start(work, lambda made: self._show(*made), on_error)
+        self._worker.start(work, lambda made: self._show(key, *made), on_error)
 
-    def _show(self, layer: Layer, center: Voxel | None) -> None:
+    def _show(self, key: int, layer: Layer, center: Voxel | None) -> None:
         state, segmentations = self._state, self._state.segmentations
-        before = segmentations.shown
-        same = next((one for one in segmentations.layers if _same_run(one, layer)), None)
+        if key not in state.timeline.keys:
+            return
+        exam = state.timeline.exam(key)
+        before = exam.shown
+        same = next((one for one in exam.layers if _same_run(one, layer)), None)
+        if key != state.timeline.open_key:
+            state.timeline.put(exam.with_layer(same or layer))
+            return
         # A stroke under way must stay on the layer where it began.
         if self._toolbox.in_use or state.annotations.unfinished_path:
             if same is None:

@@ -82,7 +82,8 @@ class WorkspaceSaver(QObject):
         for signal in (
             state.edited,
             state.segmentations.layers_changed,
-            state.other_exams.compared_changed,
+            state.timeline.exams_changed,
+            state.timeline.course_changed,
             state.current.after_surgery_changed,
         ):
             signal.connect(self._note_change)

@@ -88,7 +88,7 @@ class _ContrastControls(StatePanel):
         super().__init__(
             state,
             state.current.opened_changed,
-            state.other_exams.compared_changed,
+            state.comparison.changed,
             state.contrast.changed,
             state.layout.mode_changed,
             state.layout.active_pane_changed,

@@ -36,6 +36,10 @@ class FileChooser:
         """Ask for a file to read."""
         self._show(self._dialog(title, QFileDialog.FileMode.ExistingFile), on_chosen)
 
+    def existing_files(self, title: str, on_chosen: Callable[..., object]) -> None:
+        """Ask for files to read, which `on_chosen` gets as its arguments."""
+        self._show(self._dialog(title, QFileDialog.FileMode.ExistingFiles), on_chosen)
+
     def new_file(
         self,
         title: str,
@@ -74,7 +78,7 @@ class FileChooser:
                     self.output_folder = path.parent if name else path
                 else:
                     self.folder = path.parent
-                on_chosen(path)
+                on_chosen(*map(Path, chosen))
 
         dialog.setDirectory(str(self.output_folder if writing else self.folder))
         dialog.selectFile(name)

@@ -6,6 +6,8 @@ from pathlib import Path
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QWidget
 
+from gliomap.app.state.case.exam_work import ExamWork
+from gliomap.app.state.display.exam_titles import by_exam
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.user_settings import workspace_of
 from gliomap.app.viewer.controllers.autosaves import AbandonedAutosave, abandoned_autosaves
@@ -13,8 +15,8 @@ from gliomap.app.viewer.widgets.controls import Paragraphs, button, column, labe
 from gliomap.app.viewer.widgets.icons import icon
 
 _MISSING_EXAM = (
-    "The earlier exam's images were not found. Its segmentation stays in the workspace, and comes "
-    "back when you open that exam again."
+    "An exam's images were not found. Its segmentation stays in the workspace, and comes back when "
+    "you add that exam again."
 )
 
 
@@ -50,6 +52,7 @@ class Banners(QWidget):
         self,
         state: ViewerState,
         keep_roles: QAction,
+        add_listed: QAction,
         open_path: Callable[[Path], object],
         discard: Callable[[AbandonedAutosave, Callable[[], object]], object],
     ) -> None:
@@ -69,12 +72,15 @@ class Banners(QWidget):
         self._workspace = Path()
         reopen = button("Open it", lambda: open_path(self._workspace), "primary")
         self._saved = Banner("offer", "Saved work", reopen)
-        self.setLayout(
-            column(self._offer, self._saved, self._exams, self._images, self._check, spacing=2)
+        self._listed = Banner(
+            "offer", "Other exams", button("Follow", add_listed.trigger, "primary")
         )
+        offers = self._offer, self._saved, self._listed
+        self.setLayout(column(*offers, self._exams, self._images, self._check, spacing=2))
         for signal in (
             state.segmentations.shown_changed,
-            state.other_exams.changed,
+            state.timeline.changed,
+            state.worklist.changed,
             state.current.changed,
             state.edited,
         ):
@@ -96,19 +102,27 @@ class Banners(QWidget):
         self._offer.show_lines([f"This case has edits from {d.when}." for d in self._autosaves[:1]])
 
     def _show(self) -> None:
-        layer, compared = self._state.segmentations.shown, self._state.other_exams.compared
-        current = self._state.current
-        of_images = (*current.image_notes, *current.image_reasons)
+        # They hold for all dates, or the views would move under a press that opens another.
+        timeline, others = self._state.timeline, len(self._state.worklist.same_patient) - 1
         # One paragraph, since each image may have the same fault and the views need the room.
-        text = " ".join(f"{one[:1].upper()}{one[1:].rstrip('.')}." for one in of_images)
+        text = " ".join(by_exam(timeline, lambda exam: map(_sentence, _of_images(exam))))
         self._images.show_lines([text] if text else [])
-        self._insist.setVisible(bool(of_images) and current.roles_in_doubt)
-        of_layer = layer.check_reasons if layer else ()
-        self._check.show_lines([why for why in of_layer if why not in of_images])
-        reasons = (
-            [f"Earlier exam: {why}" for why in compared.original_layer.check_reasons]
-            if compared
-            else []
-        )
-        missing = [_MISSING_EXAM] if self._state.other_exams.missing else []
-        self._exams.show_lines([*compared.warnings, *reasons] if compared else missing)
+        self._insist.setVisible(bool(text) and self._state.current.roles_in_doubt)
+        self._check.show_lines(by_exam(timeline, _of_layer))
+        doubts = by_exam(timeline, lambda exam: map(_sentence, exam.doubts))
+        self._exams.show_lines([*doubts, *[_MISSING_EXAM] * bool(timeline.missing)])
+        listed = f"The worklist has {others} more exam{'s' * (others > 1)} of this patient."
+        self._listed.show_lines([listed] if others > 0 else [])
+
+
+def _of_images(exam: ExamWork) -> tuple[str, ...]:
+    return *exam.image_notes, *exam.image_reasons
+
+
+def _of_layer(exam: ExamWork) -> list[str]:
+    reasons = exam.shown.check_reasons if exam.shown else ()
+    return [why for why in reasons if why not in _of_images(exam)]
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."

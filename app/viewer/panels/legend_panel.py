@@ -25,6 +25,8 @@ class LegendPanel(StatePanel):
             state.segmentations.compared_changed,
             state.overlay.mode_changed,
             state.layout.mode_changed,
+            state.timeline.exams_changed,
+            state.comparison.changed,
             state.overlay.show_reference_changed,
             state.segmentations.analyzed,
         )

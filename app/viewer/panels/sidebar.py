@@ -48,7 +48,6 @@ class Sidebar(StatePanel):
         state.layout.show_sidebar_changed.connect(self._show_or_hide)
         state.tools.active_changed.connect(self._follow_tool)
         state.worklist.entries_changed.connect(self._follow_worklist)
-        state.other_exams.compared_changed.connect(self._follow_other_exam)
 
     def show_tab(self, title: str) -> None:
         """Bring a tab to the front."""
@@ -80,7 +79,3 @@ class Sidebar(StatePanel):
     def _follow_worklist(self) -> None:
         if self._state.worklist.entries:
             self.show_tab("Case")
-
-    def _follow_other_exam(self) -> None:
-        if self._state.other_exams.compared:
-            self.show_tab("Measure")

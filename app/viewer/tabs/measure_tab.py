@@ -1,11 +1,9 @@
-"""The Measure tab: volumes, lesions with their diameters, rulers, and the change over time."""
-
-from collections.abc import Callable
+"""The Measure tab: volumes, lesions with their diameters, and rulers."""
 
 from gliomap.app.state.case.layer import measurements_of
 from gliomap.app.state.display.navigation import go_to_lesion, go_to_line
-from gliomap.app.state.display.readout import describe_diameters, describe_exam
-from gliomap.app.state.display.table_rows import change_table, lesion_table, tissue_table
+from gliomap.app.state.display.readout import describe_diameters
+from gliomap.app.state.display.table_rows import lesion_table, tissue_table
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.command_table import Actions, Command
 from gliomap.app.viewer.widgets.controls import Paragraphs, button, button_for, column, row, section
@@ -16,34 +14,28 @@ _RULER_HELP = "With the ruler tool, drag to measure, or drag the end of a ruler 
 
 
 class MeasureTab(StatePanel):
-    """Tables of lesions, volumes, rulers, and the change since the compared exam."""
+    """Tables of lesions, volumes and rulers."""
 
-    def __init__(
-        self, state: ViewerState, actions: Actions, close_earlier: Callable[[], object]
-    ) -> None:
+    def __init__(self, state: ViewerState, actions: Actions) -> None:
         super().__init__(
             state,
             state.segmentations.shown_changed,
             state.annotations.rulers_changed,
-            state.other_exams.compared_changed,
             state.segmentations.analyzed,
         )
         self.volumes, self.lesions = TableWidget("Volumes"), TableWidget("Lesions")
-        self.rulers, self.changes = TableWidget("Rulers"), TableWidget("Change")
+        self.rulers = TableWidget("Rulers")
         self.lesions.cellClicked.connect(lambda number, _: go_to_lesion(state, number))
         self.rulers.cellClicked.connect(
             lambda number, _: go_to_line(state, state.annotations.rulers[number])
         )
-        self._about_lesions, self._exams = Paragraphs("muted"), Paragraphs("muted")
+        self._about_lesions = Paragraphs("muted")
         self._crossing = Paragraphs("warning")
         self._reset = button("Place the diameters automatically", self._reset_diameters)
         self._remove = button("Remove ruler", self._remove_ruler)
-        self._close = button("Close", close_earlier)
         self._ruler_help = Paragraphs("muted")
-        self._change = section("Change", self._exams, self.changes)
         self.setLayout(
             column(
-                self._change,
                 section("Lesions", self.lesions, self._about_lesions, self._crossing, self._reset),
                 section("Volumes", self.volumes),
                 section(
@@ -53,8 +45,7 @@ class MeasureTab(StatePanel):
                     row(button_for(actions[Command.RULER_TOOL], "Ruler"), self._remove),
                 ),
                 section(
-                    "Follow up and report",
-                    row(button_for(actions[Command.OPEN_EARLIER]), self._close),
+                    "Report",
                     row(
                         button_for(actions[Command.REPORT]),
                         button_for(actions[Command.EXPORT_MEASUREMENTS], "CSV or JSON…"),
@@ -68,7 +59,7 @@ class MeasureTab(StatePanel):
     def refresh(self) -> None:
         """Fill the tables."""
         state = self._state
-        layer, other = state.segmentations.shown, state.other_exams.compared
+        layer = state.segmentations.shown
         self.volumes.show_rows(tissue_table(layer))
         self.lesions.show_rows(lesion_table(layer))
         about, crossing = describe_diameters(layer, measurements_of(layer))
@@ -82,17 +73,6 @@ class MeasureTab(StatePanel):
         self.rulers.show_rows([["", "mm"], *lengths] if lengths else [])
         self._ruler_help.show_lines([] if lengths else [_RULER_HELP])
         self._remove.setEnabled(bool(lengths))
-        self.changes.show_rows(change_table(state))
-        self._change.setVisible(other is not None)
-        self._close.setVisible(other is not None)
-        if other and state.current.opened:
-            case = state.current.opened.case
-            self._exams.show_lines(
-                [
-                    f"Earlier: {describe_exam(other.name, other.exam)}; {other.layer.name}",
-                    f"Now: {describe_exam(case.id, case.exam)}; {layer.name if layer else 'none'}",
-                ]
-            )
 
     def _reset_diameters(self) -> None:
         if layer := self._state.segmentations.shown:

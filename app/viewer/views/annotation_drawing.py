@@ -1,5 +1,6 @@
 """Drawing rulers, diameters, unfinished outlines and the brush over a slice."""
 
+import math
 from collections.abc import Callable
 
 from PySide6.QtCore import QLineF, QPointF, QRect, Qt
@@ -30,10 +31,10 @@ def draw_annotations(
     pixels_per_mm: float,
 ) -> None:
     """Draw the rulers, diameters and unfinished path that lie in a pane's slice."""
-    other_exams = state.other_exams
-    assert state.current.opened is not None
-    grid, axis = state.current.opened.geometry, pane.slicer(state).axis
+    exam, axis = pane.exam(state), pane.slicer(state).axis
+    grid = pane.frame(state).grid_in(exam)
     index, own = pane.slice_voxel(state)[axis], pane.content is PaneContent.SHOWN_LAYER
+    resliced = pane.frame(state).key != exam.key
     handles = own and state.tools.active is Tool.RULER
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
@@ -42,24 +43,23 @@ def draw_annotations(
             painter, QLineF(*map(on_screen, ends)), f"{line.length_mm:.1f} mm", color, handles
         )
 
-    for ruler in state.annotations.rulers if own else ():
-        if lies_in_slice(ends := ends_of(ruler, grid), axis, index):
+    for ruler in exam.rulers if own else ():
+        if _is_seen(ends := ends_of(ruler, grid), axis, index, resliced=resliced):
             draw(ruler, ends, theme.CROSSHAIR)
 
     measured = measurements_of(pane.layer(state))
-    if pane.content is PaneContent.OTHER_EXAM and other_exams.compared:
-        measured = other_exams.compared.measurements
-        grid = other_exams.compared.grid_in_own_space
     shown = state.overlay.show_diameters and pane.plane(state) is Plane.AXIAL
     if measured and shown and state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE):
         for found in filter(None, (one.diameters for one in measured.lesions[:_MAX_LESIONS])):
             long = ends_of(found.long, grid)
-            # An earlier exam's lines may cross these slices. They go on the one at their middle.
+            # Another exam's lines may cross these slices. They go on the one at their middle.
             if abs((long[0][axis] + long[1][axis]) / 2 - index) <= 0.5:
                 draw(found.long, long, theme.MEASURE)
                 draw(found.short, ends_of(found.short, grid), theme.MEASURE)
 
-    path = state.annotations.unfinished_path if own else None
+    path = (
+        state.annotations.unfinished_path if own and exam.key == state.timeline.open_key else None
+    )
     if path and path.plane is pane.plane(state) and lies_in_slice(path.points[:1], axis, index):
         points = [on_screen(point) for point in path.points]
         pen = QPen(_tool_color(state), max(path.width_mm * pixels_per_mm, 1.5))
@@ -70,6 +70,14 @@ def draw_annotations(
         if not path.width_mm:
             painter.drawEllipse(points[0], 5, 5)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+
+def _is_seen(ends: tuple[Indices, Indices], axis: int, index: int, *, resliced: bool) -> bool:
+    """Tell whether a line lies in a slice. A resliced exam's goes on the slice at its middle."""
+    if not resliced:
+        return lies_in_slice(ends, axis, index)
+    (start, end), rise = ends, abs(ends[0][axis] - ends[1][axis])
+    return abs((start[axis] + end[axis]) / 2 - index) <= 0.5 and rise <= math.dist(start, end) / 2
 
 
 def draw_brush(painter: QPainter, state: ViewerState, at: QPointF, pixels_per_mm: float) -> None:

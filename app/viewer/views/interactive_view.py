@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
 from gliomap.app.state.display.panes import Pane, PaneContent, scroll
 from gliomap.app.state.editing.gestures import Pointer, Toolbox
-from gliomap.app.state.models.modes import Tool
+from gliomap.app.state.models.modes import VIEWING_TOOLS, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.views.slice_image import SliceCache
 from gliomap.app.viewer.views.slice_view import SliceView
@@ -23,7 +23,6 @@ _DRAG_PIXELS_PER_ZOOM_STEP = 30
 _CLICK_PIXELS = 3
 _Button, _Key = Qt.MouseButton, Qt.KeyboardModifier
 _TEXT_FIELDS = (QLineEdit, QAbstractSpinBox)
-_VIEWING_TOOLS = (Tool.CROSSHAIR, Tool.CONTRAST)
 # Takes the pointer's last place and its new one.
 _Drag = Callable[[QPointF, QPointF], None]
 
@@ -47,6 +46,7 @@ class InteractiveView(SliceView):
         state.camera.cursor_changed.connect(self._keep_cursor_in_sight)
         state.tools.active_changed.connect(self._show_tool)
         state.current.switched.connect(self._end_drag)
+        state.timeline.leaving.connect(self._end_drag)
         self._show_tool()
 
     @property
@@ -57,7 +57,7 @@ class InteractiveView(SliceView):
     def _tool(self) -> Tool:
         """The tool in this view. Only the shown segmentation can be corrected."""
         tool = self._state.tools.active
-        allowed = self.pane.content is PaneContent.SHOWN_LAYER or tool in _VIEWING_TOOLS
+        allowed = self.pane.content is PaneContent.SHOWN_LAYER or tool in VIEWING_TOOLS
         return tool if allowed else Tool.CROSSHAIR
 
     def enterEvent(self, _: object) -> None:
@@ -74,6 +74,8 @@ class InteractiveView(SliceView):
         self._activate()
         if not self._usable or self._drag:
             return
+        # The tools work on the open exam. For them this view shows its exam's own slices already.
+        self._state.go_to_exam(self.pane.frame(self._state).key)
         button, keys, at = event.button(), event.modifiers(), event.position()
         self._button, self._pressed_at, self._last, self._travel = button, at, at, 0
         if button == _Button.RightButton:
@@ -116,7 +118,7 @@ class InteractiveView(SliceView):
             self.mousePressEvent(event)
         elif self._tool is Tool.POLYGON and self._state.annotations.unfinished_path:
             self._toolbox.finish()
-        elif self._tool in (*_VIEWING_TOOLS, Tool.RULER):
+        elif self._tool in (*VIEWING_TOOLS, Tool.RULER):
             self._state.layout.toggle_maximized(self.number)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -170,11 +172,13 @@ class InteractiveView(SliceView):
         """Pan to the cursor, but only across the active view's slices, so that view never moves."""
         state = self._state
         camera = state.camera
+        # Dates side by side share one plane, and must stay still when a press opens another.
         zoomed = state.current.opened and camera.zoom > 1 and self.isVisible()
-        if zoomed and not QRectF(self.rect()).contains(self.on_screen(camera.cursor)):
+        zoomed = zoomed and self.pane.date is None
+        if zoomed and not QRectF(self.rect()).contains(self.on_screen(self.pane.cursor(state))):
             axis = camera.slicer(state.layout.active_plane).axis
             camera.center = (*camera.center[:axis], camera.cursor[axis], *camera.center[axis + 1 :])
 
     def _show_tool(self) -> None:
         shapes = Qt.CursorShape
-        self.setCursor(shapes.ArrowCursor if self._tool in _VIEWING_TOOLS else shapes.CrossCursor)
+        self.setCursor(shapes.ArrowCursor if self._tool in VIEWING_TOOLS else shapes.CrossCursor)

@@ -33,7 +33,7 @@ class _PaneCell(QWidget):
     def refresh(self) -> None:
         self.view.update()
         if self._state.current.opened and self.view.pane.tile is None:
-            slicer = self.view.pane.slicer(self._state)
+            slicer = self._state.camera.slicer(self.view.pane.plane(self._state))
             with QSignalBlocker(self._bar):
                 self._bar.setRange(1 - slicer.slice_count, 0)
                 self._bar.setValue(-slicer.slice_index(self._state.camera.cursor))
@@ -41,8 +41,8 @@ class _PaneCell(QWidget):
     def _go_to_slice(self, value: int) -> None:
         state = self._state
         if state.current.opened:
-            state.layout.active_plane = self.view.pane.plane(state)
-            state.camera.cursor = self.view.pane.slicer(state).on_slice(state.camera.cursor, -value)
+            state.layout.active_plane = plane = self.view.pane.plane(state)
+            state.camera.cursor = state.camera.slicer(plane).on_slice(state.camera.cursor, -value)
 
 
 class PaneGrid(QWidget):
@@ -51,10 +51,11 @@ class PaneGrid(QWidget):
     def __init__(self, state: ViewerState, toolbox: Toolbox) -> None:
         super().__init__()
         self._state, self._toolbox = state, toolbox
-        self._cache = SliceCache(state.current)
+        self._cache = SliceCache(state.timeline)
         self._stack = QStackedLayout(self)
         self._grids: dict[Layout, QGridLayout] = {}
         self._cells: dict[Layout, list[_PaneCell]] = {}
+        self._dates = 0
         self.surface = SurfaceView()
         self.surface.double_clicked.connect(self._enlarge_surface)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -63,17 +64,21 @@ class PaneGrid(QWidget):
             state.layout.mode_changed,
             state.layout.plane_changed,
             state.current.switched,
+            state.timeline.open_key_changed,
         ):
             signal.connect(self._recenter)
         state.layout.mode_changed.connect(self._arrange)
         state.layout.maximized_changed.connect(self._arrange)
+        for signal in (state.timeline.exams_changed, state.comparison.changed):
+            signal.connect(self._follow_dates)
         for signal in (state.changed, state.segmentations.painted, state.segmentations.analyzed):
             signal.connect(self._refresh)
 
     @property
     def views(self) -> list[InteractiveView]:
         """The slice views of the chosen layout."""
-        return [cell.view for cell in self._cells.get(self._state.layout.mode, ())]
+        cells = self._cells.get(self._state.layout.mode, ())
+        return [cell.view for cell in cells if cell.view.pane.is_used(self._state)]
 
     def reset_views(self) -> None:
         """Reset zoom and pan, and the 3-D view's camera."""
@@ -96,6 +101,12 @@ class PaneGrid(QWidget):
     def _recenter(self) -> None:
         follow_cursor_in_lightbox(self._state, recenter=True)
 
+    def _follow_dates(self) -> None:
+        layout, dates = self._state.layout, len(self._state.comparison.side_by_side)
+        if layout.mode is Layout.EXAMS and dates != self._dates:
+            layout.maximized = None
+            self._arrange()
+
     def _refresh(self) -> None:
         follow_cursor_in_lightbox(self._state)
         for cell in self._cells.get(self._state.layout.mode, ()):
@@ -110,9 +121,14 @@ class PaneGrid(QWidget):
         for line in range(grid.columnCount()):
             grid.setColumnStretch(line, 0)
         cells: list[QWidget] = [*self._cells[layout], *[self.surface] * (layout is Layout.PLANES)]
-        positions = [*((pane.row, pane.column) for pane in PANES[layout]), SURFACE_CELL]
+        panes, self._dates = PANES[layout], len(self._state.comparison.side_by_side)
+        positions = [*(pane.cell(self._state) for pane in panes), SURFACE_CELL]
+        unused = {number for number, pane in enumerate(panes) if not pane.is_used(self._state)}
         for number, (cell, (down, across)) in enumerate(zip(cells, positions, strict=False)):
-            cell.setVisible(shown := enlarged in (None, number))
+            if layout is Layout.EXAMS:
+                grid.removeWidget(cell)
+                grid.addWidget(cell, down, across)
+            cell.setVisible(shown := enlarged in (None, number) and number not in unused)
             if shown:
                 grid.setRowStretch(down, 1)
                 grid.setColumnStretch(across, 1)

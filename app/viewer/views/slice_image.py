@@ -8,9 +8,10 @@ import numpy as np
 from PySide6.QtCore import QByteArray, QDataStream, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
 
+from gliomap.app.rendering.windowing import Window
 from gliomap.app.state.display.panes import Pane
 from gliomap.app.state.display.slice_scene import OverlayFill, SliceScene, scene_key, scene_of
-from gliomap.app.state.models.current_exam_model import CurrentExamModel
+from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.volume import Array
 
@@ -24,9 +25,9 @@ _PATH_ELEMENT = np.dtype([("kind", ">i4"), ("point", ">f8", 2)])
 class SliceCache:
     """The slices and overlays made lately. The next view, or tile, often needs the same."""
 
-    def __init__(self, current: CurrentExamModel) -> None:
+    def __init__(self, timeline: TimelineModel) -> None:
         self._items: dict[Hashable, Any] = {}
-        current.opened_changed.connect(self._clear)
+        timeline.exams_changed.connect(self._clear)
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         """Return the item under a key, made if it is not kept."""
@@ -58,13 +59,10 @@ class SliceImage:
     def image(self, size: QSize, density: float, to_screen: QTransform) -> QImage:
         """Return the image for a widget. `to_screen` takes the slice's pixels to the widget's."""
         state, contrast, pane = self._state, self._state.contrast, self._pane
-        slicer, voxel, name = pane.slicer(state), pane.slice_voxel(state), pane.channel(state)
-        channel, window = contrast.channels[name], contrast.window_of(name)
-        slice_key = slicer, voxel[slicer.axis]
-        values = self._cache.get(
-            (channel, slice_key),
-            lambda: channel.values(lambda voxels: np.ascontiguousarray(slicer.cut(voxels, voxel))),
-        )
+        cut, name = pane.cut(state), pane.channel(state)
+        channel, window = contrast.channels_of(cut.exam)[name], contrast.window_of(name, cut.exam)
+        slice_key = cut.key
+        values = self._cache.get((channel, slice_key), lambda: cut.image(channel))
         scene = scene_key(state, pane), slice_key
         fill, lines = self._cache.get(scene, lambda: _drawable(scene_of(state, pane)))
         appearance = (channel, slice_key, window, contrast.smooth, size, density, to_screen)
@@ -73,7 +71,7 @@ class SliceImage:
             self._grayscale.fill(Qt.GlobalColor.black)
             with QPainter(self._grayscale) as painter:
                 painter.setTransform(to_screen)
-                self._draw_gray(painter, values, QRectF(QPointF(), size))
+                self._draw_gray(painter, values, window, QRectF(QPointF(), size))
         if not (fill or lines):
             return self._grayscale
         if self._changed("composite", (appearance, scene)):
@@ -94,7 +92,7 @@ class SliceImage:
         before, self._keys[part] = self._keys.get(part), key
         return before != key
 
-    def _draw_gray(self, painter: QPainter, values: Array, area: QRectF) -> None:
+    def _draw_gray(self, painter: QPainter, values: Array, window: Window, area: QRectF) -> None:
         """Window and draw only what is in sight, and of that no more than the screen can show."""
         state, transform = self._state, painter.transform()
         seen = transform.inverted()[0].mapRect(area).toAlignedRect().adjusted(-1, -1, 1, 1)
@@ -105,7 +103,7 @@ class SliceImage:
         part = values[rows, columns][::down, ::across]
         if not part.size:
             return
-        gray = state.contrast.window_of(self._pane.channel(state)).apply(part)
+        gray = window.apply(part)
         height, width = gray.shape
         image = QImage(gray.data, width, height, width, _Format.Format_Grayscale8)
         target = QRectF(

@@ -1,16 +1,18 @@
 """One slice of the open case on screen: where things lie, and how they are drawn."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QTransform
+from PySide6.QtGui import QColor, QPainter, QTransform
 from PySide6.QtWidgets import QWidget
 
 from gliomap.app.rendering.planes import Indices, Plane
+from gliomap.app.state.display.exam_titles import exam_name, exam_status
 from gliomap.app.state.display.panes import Pane, PaneContent
-from gliomap.app.state.display.readout import describe_exam
-from gliomap.app.state.models.modes import Layout, Tool
+from gliomap.app.state.display.slice_scene import shows_growth
+from gliomap.app.state.models.modes import Layout, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer import theme
 from gliomap.app.viewer.views.annotation_drawing import draw_annotations, draw_brush
+from gliomap.app.viewer.views.lesion_numbers import draw_lesion_numbers
 from gliomap.app.viewer.views.slice_image import SliceCache, SliceImage
 from gliomap.app.viewer.views.view_decorations import (
     Align,
@@ -39,15 +41,15 @@ class SliceView(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(80, 80)
         self.setAccessibleName(f"{(pane.fixed_plane or Plane.AXIAL).name.capitalize()} view")
-        state.current.opened_changed.connect(self._image.clear)
+        state.timeline.exams_changed.connect(self._image.clear)
 
     @property
     def pixels_per_mm(self) -> float:
-        """The scale. The three planes share one, which fits the head in each of them."""
+        """The scale. The three planes and all dates share one, which fits the head in each."""
         state = self._state
-        assert state.current.opened is not None
         together = state.layout.mode is Layout.PLANES and state.layout.maximized is None
-        sizes = map(state.current.opened.head_size, Plane if together else [self.pane.plane(state)])
+        planes = Plane if together else [self.pane.plane(state)]
+        sizes = [exam.opened.head_sizes[plane] for exam in state.timeline.exams for plane in planes]
         border = 2 * (_TILE_BORDER_PIXELS if self._is_tile else _BORDER_PIXELS)
         width, height = self.width() - border, self.height() - border
         return state.camera.zoom * min(min(width / across, height / down) for across, down in sizes)
@@ -64,7 +66,7 @@ class SliceView(QWidget):
         return self.pane.slicer(state).point_at(mm.x(), mm.y(), self.pane.slice_voxel(state))
 
     def _corner(self, pixels_per_mm: float) -> QPointF:
-        center = self.pane.slicer(self._state).position(self._state.camera.center)
+        center = self.pane.slicer(self._state).position(self.pane.center(self._state))
         return QRectF(self.rect()).center() - QPointF(*center) * pixels_per_mm
 
     @property
@@ -78,8 +80,9 @@ class SliceView(QWidget):
             if state.current.opened is None or pane.is_blank(state):
                 painter.fillRect(area, Qt.GlobalColor.black)
                 if state.current.opened and pane.tile is None:
-                    missing = f"No {pane.fixed_channel or state.contrast.channel} image"
+                    missing = f"No {pane.sequence(state)} image"
                     draw_text(painter, area, Align.AlignCenter, missing, theme.MUTED)
+                    self._draw_titles(painter)
                 return
             slicer, scale = pane.slicer(state), self.pixels_per_mm
             corner = self._corner(scale)
@@ -91,14 +94,15 @@ class SliceView(QWidget):
             def on_screen(point: Indices) -> QPointF:
                 return corner + QPointF(*slicer.position(point)) * scale
 
-            holds_cursor = pane.slice_voxel(state) == state.camera.cursor
+            holds_cursor = pane.slice_voxel(state) == (cursor := pane.cursor(state))
             if state.overlay.show_crosshair and holds_cursor:
-                draw_crosshair(painter, area, on_screen(state.camera.cursor))
+                draw_crosshair(painter, area, on_screen(cursor))
             self._draw_captions(painter, holds_cursor)
             if holds_cursor or not self._is_tile:
                 draw_letters(painter, area, slicer.letters, sides_only=self._is_tile)
                 draw_scale_bar(painter, area, scale)
             draw_annotations(painter, state, pane, on_screen, scale)
+            draw_lesion_numbers(painter, state, pane, on_screen, scale)
             if (
                 self.hover
                 and state.tools.active in (Tool.BRUSH, Tool.ERASER)
@@ -116,30 +120,57 @@ class SliceView(QWidget):
         draw_text(painter, area, top | Align.AlignLeft, name + slice_number, color)
         if self._is_tile and not active:
             return
-        draw_text(
-            painter, area, top | Align.AlignRight, pane.fixed_channel or state.contrast.channel
-        )
+        draw_text(painter, area, top | Align.AlignRight, pane.channel(state))
         if self._is_tile:
             return
-        window = state.contrast.window_of(pane.channel(state))
+        window = state.contrast.window_of(pane.channel(state), pane.exam(state))
         contrast = f"W {window.width:.4g}  L {window.level:.4g}"
         draw_text(painter, area, Align.AlignBottom | Align.AlignLeft, contrast, theme.MUTED)
-        if title := self._title():
-            title = painter.fontMetrics().elidedText(
-                title, Qt.TextElideMode.ElideMiddle, area.width() - 20
-            )
-            draw_text(painter, area.adjusted(0, 22, 0, 0), top | Align.AlignLeft, title)
+        self._draw_titles(painter)
+
+    def _draw_titles(self, painter: QPainter) -> None:
+        state, area = self._state, self.rect()
+        is_open = self.pane.exam(state).key == state.timeline.open_key
+        marked = state.layout.mode is Layout.EXAMS and is_open
+        if marked:
+            painter.setPen(QColor(theme.ACCENT))
+            painter.drawRect(area.adjusted(0, 0, -1, -1))
+        lines = (
+            (self._title(), theme.ACCENT if marked else theme.TEXT),
+            (self._note(), theme.MUTED),
+        )
+        for text, color in lines:
+            if text:
+                area, elide = area.adjusted(0, 18, 0, 0), Qt.TextElideMode.ElideMiddle
+                text = painter.fontMetrics().elidedText(text, elide, area.width() - 20)
+                draw_text(painter, area, Align.AlignTop | Align.AlignLeft, text, color)
 
     def _title(self) -> str:
-        state, layer = self._state, self.pane.layer(self._state)
+        state, timeline, exam = self._state, self._state.timeline, self.pane.exam(self._state)
+        parts = []
+        if len(timeline.keys) > 1:
+            parts += [
+                exam_name(timeline, exam, anonymous=self.anonymous),
+                exam_status(timeline, exam),
+            ]
         if state.layout.mode is Layout.SIDE_BY_SIDE:
-            return layer.name if layer else "No segmentation"
-        if state.layout.mode is not Layout.EXAMS or not (
-            state.current.opened and state.other_exams.compared
-        ):
+            layer = self.pane.layer(state)
+            parts.append(layer.name if layer else "No segmentation")
+        return "  ".join(filter(None, parts))
+
+    def _note(self) -> str:
+        """Say what the subtraction or the map of growth compares with, or why there is none."""
+        state, pane, exam = self._state, self.pane, self.pane.exam(self._state)
+        subtracting, growth = state.comparison.subtracting, state.overlay.mode is Overlay.GROWTH
+        if not (subtracting or growth):
             return ""
-        case, compared = state.current.opened.case, state.other_exams.compared
-        when, name, exam = ("Current", case.id, case.exam)
-        if self.pane.content is PaneContent.OTHER_EXAM:
-            when, name, exam = ("Earlier", compared.name, compared.exam)
-        return when if self.anonymous else f"{when}: {describe_exam(name, exam)}"
+        if (pair := state.comparison.pair_of(exam.key)) is None:
+            return "No earlier exam to compare with"
+        if subtracting and pane.channel(state) == (sequence := pane.sequence(state)):
+            shared = all(sequence in one.opened.case.scan.images for one in pair)
+            return "Subtracting…" if shared else f"No subtraction of {sequence}"
+        if growth and not shows_growth(state, exam):
+            return "This region is not outlined at both dates"
+        other = pair[pair[0].key == exam.key]
+        name = exam_name(state.timeline, other, anonymous=self.anonymous)
+        return f"Change {'since' if other is pair[0] else 'until'} {name}"

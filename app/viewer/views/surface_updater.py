@@ -19,19 +19,24 @@ from gliomap.core.tissues import Tissue
 
 
 class SurfaceUpdater(QObject):
-    """Builds the 3-D view's scenes: one at a time, and none while the view is hidden."""
+    """Builds the 3-D view's scenes: one at a time, and none while the view is hidden.
+
+    Each exam's is kept, so that changing date builds nothing.
+    """
 
     def __init__(
         self, state: ViewerState, view: SurfaceView, worker: Worker, on_error: OnError
     ) -> None:
         super().__init__(view)
         self._state, self._view, self._worker, self._on_error = state, view, worker, on_error
-        self._built: object = None
-        self._head: Job[Array | None] = lambda _: None
+        self._built: dict[int, tuple[object, SurfaceScene | None]] = {}
+        self._heads: dict[int, Job[Array | None]] = {}
         view.installEventFilter(self)
         view.picked.connect(self._go_to)
         state.current.switched.connect(self._reset)
+        state.timeline.open_key_changed.connect(self._show_open_exam)
         for signal in (
+            state.timeline.exams_changed,
             state.segmentations.shown_changed,
             state.current.brain_changed,
             state.edited,
@@ -48,29 +53,42 @@ class SurfaceUpdater(QObject):
         return False
 
     def _reset(self) -> None:
-        opened = self._state.current.opened
         self._worker.cancel()
-        self._built = None
-        self._head = (
-            CachedJob(partial(_stripped_brain, opened.prepared)) if opened else lambda _: None
-        )
+        self._built, self._heads = {}, {}
         self._view.show_scene(None)
         self._view.reset()
         self._show_cursor()
         self._build()
 
-    def _build(self) -> None:
-        opened = self._state.current.opened
-        layers = self._state.segmentations.shown, self._state.current.brain
-        key = [(one, one.history.position) for one in layers if one]
-        if opened and key != self._built and self._view.isVisible() and not self._worker.busy:
-            self._built = key
-            labels, mask = (one.snapshot() if one else None for one in layers)
-            work = partial(_scene, labels, mask, self._head, opened.geometry)
-            self._worker.start(work, self._show, self._on_error)
+    def _show_open_exam(self) -> None:
+        key = self._state.timeline.open_key
+        self._view.show_scene(self._built[key][1] if key in self._built else None)
+        self._show_cursor()
 
-    def _show(self, scene: SurfaceScene) -> None:
-        self._view.show_scene(scene)
+    def _build(self) -> None:
+        timeline = self._state.timeline
+        for key in self._heads.keys() - timeline.keys:
+            del self._heads[key], self._built[key]
+        if self._worker.busy or not self._view.isVisible():
+            return
+        for exam in sorted(timeline.exams, key=lambda exam: exam.key != timeline.open_key):
+            layers, opened = (exam.shown, exam.brain), exam.opened
+            version = [(one, one.history.position) for one in layers if one]
+            built, scene = self._built.get(exam.key, (None, None))
+            if version != built:
+                self._built[exam.key] = version, scene
+                head = CachedJob(partial(_stripped_brain, opened.prepared))
+                head_job = self._heads.setdefault(exam.key, head)
+                labels, mask = (one.snapshot() if one else None for one in layers)
+                work = partial(_scene, labels, mask, head_job, opened.geometry)
+                self._worker.start(work, partial(self._store, exam.key), self._on_error)
+                return
+
+    def _store(self, key: int, scene: SurfaceScene) -> None:
+        if key in self._built:
+            self._built[key] = self._built[key][0], scene
+        if key == self._state.timeline.open_key:
+            self._view.show_scene(scene)
         self._build()
 
     def _show_cursor(self) -> None:

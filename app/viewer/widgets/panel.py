@@ -40,3 +40,4 @@ class StatePanel(Panel):
         super().__init__(*signals)
         self._state = state
         state.current.switched.connect(self.refresh)
+        state.timeline.open_key_changed.connect(self._schedule)

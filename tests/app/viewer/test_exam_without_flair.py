@@ -3,7 +3,7 @@
 import pytest
 
 from gliomap.app.state.display.legend_entries import legend_of
-from gliomap.app.state.display.table_rows import change_table, lesion_table, result_table
+from gliomap.app.state.display.table_rows import lesion_table, result_table
 from gliomap.app.viewer.command_table import Command
 from gliomap.core import Region, Tissue
 
@@ -34,11 +34,9 @@ def test_the_core_never_passes_for_the_whole_tumor(new_viewer, contrast_alone, t
     assert state.segmentations.shown.edited
     assert result_table(state)[1] == ["Whole tumor", "n/a"]
 
-    viewer.choose(Command.OPEN_EARLIER)
+    viewer.choose(Command.ADD_EXAM_FILES)
     viewer.give_path(contrast_alone("before") / "x_t1ce.nii")
-    _, whole, core, *_ = change_table(state)
-    assert whole[1:4] == ["n/a"] * 3
-    assert float(core[3]) > 0
+    assert state.timeline.exams[1].shown.regions == {Region.CORE, Region.ENHANCING}
     viewer.save(tmp_path / "work")
     again = new_viewer()
     again.open(next(tmp_path.glob("work.*")))

@@ -67,34 +67,34 @@ def test_folders_without_a_case_are_listed(viewer, write_case, tmp_path):
         assert part.left_out.toPlainText().splitlines()[1:] == ["p2"]
 
 
-def test_opening_and_closing_an_earlier_exam_are_unsaved_changes(viewer, sample, tmp_path):
+def test_adding_and_removing_an_exam_are_unsaved_changes(viewer, sample, tmp_path):
     viewer.open(sample())
     viewer.segment()
     viewer.save(tmp_path / "work")
     controllers = viewer.window.controllers
-    controllers.exam_opener.open(sample("before"))
+    controllers.exam_adder.add(sample("before"))
     viewer.settle()
     assert controllers.saver.unsaved
     viewer.press("Ctrl+S")
     assert not controllers.saver.unsaved
-    controllers.exam_opener.close()
+    viewer.choose(Command.REMOVE_EXAM)
     assert controllers.saver.unsaved
 
 
-def test_a_missing_earlier_exam_gets_its_own_segmentation_back(viewer, sample, tmp_path):
+def test_a_missing_exam_gets_its_own_segmentation_back(viewer, sample, tmp_path):
     viewer.open(sample())
     viewer.segment()
-    open_earlier = viewer.window.controllers.exam_opener.open
-    open_earlier(before := sample("before", seed=1))
-    viewer.settle()
-    kept = viewer.state.other_exams.compared.original_layer.labels.tissues
+    add = viewer.window.controllers.exam_adder.add
+    add(before := sample("before", seed=1))
+    viewer.push("It is the same patient", viewer.dialog())
+    kept = viewer.state.timeline.exams[-1].shown.labels.tissues
     viewer.save(tmp_path / "work")
     moved = before.rename(tmp_path / "moved")
     viewer.open(tmp_path / "work.gliomap")
     viewer.select("Shown", "Reference")
-    open_earlier(moved)
-    viewer.settle()
-    assert np.array_equal(viewer.state.other_exams.compared.original_layer.labels.tissues, kept)
+    add(moved)
+    viewer.push("It is the same patient", viewer.dialog())
+    assert np.array_equal(viewer.state.timeline.exams[-1].shown.labels.tissues, kept)
 
 
 def test_an_export_waits_for_the_check_without_stalling_the_window(viewer, write_case, monkeypatch):

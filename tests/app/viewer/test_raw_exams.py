@@ -82,23 +82,22 @@ def test_only_dicom_seg_names_the_patient(viewer, write_dicom, tmp_path, user_ho
     assert np.array_equal(viewer.tissues, expected)
 
 
-def test_exams_show_names_and_dates_and_warn_where_they_do_not_fit(viewer, write_dicom):
+def test_exams_go_by_their_dates_and_another_patients_takes_a_deliberate_yes(viewer, write_dicom):
     viewer.open(write_dicom("now"))
-    viewer.window.controllers.exam_opener.open(write_dicom("same", "QUIXOTE ALONSO", "20230105"))
+    add, dates = viewer.window.controllers.exam_adder.add, viewer.window.date_strip.dates
+    add(write_dicom("same", "QUIXOTE ALONSO", "20230105"))
     viewer.settle()
-    assert viewer.shows("Earlier: same, QUIXOTE ALONSO, 2023-01-05")
-    assert viewer.shows("Now: now, Quixote Alonso, 2024-03-01")
-    assert not viewer.shows("different patients")
-    with_names = viewer.window.panes.grab().toImage()
-    screenshot = viewer.window.panes.screenshot()
-    assert screenshot != with_names
+    assert [dates.tabText(n)[:10] for n in range(dates.count())] == ["2023-01-05", "2024-03-01"]
+    assert "QUIXOTE ALONSO" in dates.tabToolTip(0)
+    with_dates = viewer.window.panes.grab().toImage()
+    assert viewer.window.panes.screenshot() != with_dates
 
-    viewer.window.controllers.exam_opener.open(
-        write_dicom("other", "Panza^Sancho", "20250105", "ID-1")
-    )
-    viewer.settle()
-    assert viewer.shows("different patients: the patient names and patient IDs differ")
-    assert viewer.shows("has the later date")
+    add(write_dicom("other", "Panza^Sancho", "20250105", "ID-1"))
+    assert "patient names and patient IDs differ" in viewer.dialog().text()
+    assert dates.count() == 2
+    viewer.push("It is the same patient", viewer.dialog())
+    assert dates.count() == 3
+    assert viewer.shows("2025-01-05: Its patient's name, ID or birth date differs")
 
 
 def test_a_raw_exams_brain_and_alignment_are_corrected_and_saved(new_viewer, tmp_path):

@@ -1,7 +1,5 @@
 """Lesions, their sides, and the change between exams."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +8,6 @@ from scipy import ndimage
 
 from gliomap.core import Geometry, LabelMap, Modality, Region, Scan, Tissue, volumes
 from gliomap.core.geometry.alignment import align
-from gliomap.core.metrics.change import changes
 from gliomap.core.metrics.measurements import measure
 from gliomap.core.metrics.midline import Midline, find_midline
 from gliomap.sample_data import synthetic_case
@@ -132,30 +129,3 @@ def test_what_lies_outside_the_brain_does_not_move_the_midline(scan):
     cluttered[:20][image[:20] == 0] = 900
     masked = Scan({Modality.T1: cluttered}, scan.geometry, brain=image > 0)
     assert_is_plane(find_midline(masked), np.eye(4))
-
-
-def block(width, tissue=Tissue.ENHANCING):
-    tissues = np.zeros((40, 40, 10), np.uint8)
-    tissues[:width, :width] = tissue
-    return LabelMap(tissues, Geometry(tissues.shape, np.eye(4)))
-
-
-def rows(earlier, current):
-    return {name: rest for name, *rest in changes(measure(earlier), measure(current))}
-
-
-def test_change():
-    found = rows(block(20), block(30))
-    assert found["Whole tumor (mL)"] == pytest.approx([4, 9, 5, 125])
-    assert found["Long diameter (mm)"][2] == pytest.approx(10 * 2**0.5, abs=0.3)
-    assert found["Sum of measurable products (mm²)"][3] == pytest.approx(125, abs=8)
-    assert "Edema (mL)" not in found
-
-
-def test_change_from_nothing_or_from_the_unknown():
-    edema = block(20, Tissue.EDEMA)
-    found = rows(edema, block(20))
-    assert found["Enhancing (mL)"] == pytest.approx([0, 4, 4, None])
-    assert found["Edema (mL)"] == pytest.approx([4, 0, -4, -100])
-    found = rows(replace(edema, regions=frozenset({Region.WHOLE})), block(20))
-    assert [name for name, row in found.items() if row[2] is not None] == ["Whole tumor (mL)"]

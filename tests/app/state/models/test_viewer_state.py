@@ -2,20 +2,16 @@ import numpy as np
 import pytest
 
 from gliomap.app.rendering.landmarks import tumor_center
-from gliomap.app.rendering.windowing import Window
-from gliomap.app.state.case.aligned_exam import AlignedExam
 from gliomap.app.state.case.layer import Analysis, Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.display.readout import describe_cursor
 from gliomap.app.state.display.table_rows import result_table
-from gliomap.app.state.models.modes import Layout
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core import (
     Case,
     Geometry,
     LabelMap,
     Modality,
-    Progress,
     Region,
     Scan,
     Tissue,
@@ -88,35 +84,3 @@ def test_the_table_says_which_side_cannot_tell():
         ["Core", "n/a", "0.00", "n/a", "n/a"],
         ["Enhancing", "0.00", "n/a", "n/a", "n/a"],
     ]
-
-
-def other_exam(state, shift_mm):
-    motion = np.eye(4)
-    motion[1, 3] = shift_mm
-    other = OpenCase.from_case(make_case())
-    return AlignedExam.resampled_to(
-        state.current.opened, other, other.reference, motion, True, Progress()
-    )
-
-
-def test_any_of_several_other_exams_can_be_the_compared_one():
-    state = showing(make_case())
-    exams = first, second, third = tuple(other_exam(state, mm) for mm in (2, 4, 6))
-    for exam in exams:
-        state.show_other_exam(exam)
-    state.contrast.set_window("Earlier T2", Window(1, 2))
-    state.show_other_exam(first)
-    assert (state.other_exams.exams, state.layout.mode) == (exams, Layout.EXAMS)
-    assert state.contrast.channels["Earlier T2"] is first.channels["Earlier T2"]
-    assert not state.contrast.windows
-    state.other_exams.remove(first)
-    assert (state.other_exams.exams, state.other_exams.compared) == ((second, third), third)
-    state.open(OpenCase.from_case(make_case(9)))
-    assert (state.other_exams.exams, state.other_exams.compared) == ((), None)
-
-
-def test_an_other_exams_own_positions_are_found_on_the_open_grid():
-    exam = other_exam(showing(make_case()), 4)
-    # Its voxel (1, 1, 1), at (-1, 2, 5) mm, has moved two voxels of 2 mm.
-    assert exam.grid_in_own_space.affine @ (1, 3, 1, 1) == pytest.approx((-1, 2, 5, 1))
-    assert np.argwhere(exam.layer.labels.tissues)[0].tolist() == [1, 3, 1]

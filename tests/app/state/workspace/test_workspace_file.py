@@ -69,10 +69,8 @@ def test_version_1_opens_whole(stored, saved_again):
     assert [edit.diameters[0].long.length_mm, state.annotations.rulers[0].length_mm] == [4, 5]
     assert np.count_nonzero(state.current.brain.labels.tissues) == 10 * 8 * 6
     assert state.current.opened.case.scan.motions[Modality.FLAIR][0, 3] == 1
-    assert (state.other_exams.compared.name, state.other_exams.compared.motion[1, 3]) == (
-        "before",
-        2,
-    )
+    earlier, now = state.timeline.exams
+    assert (earlier.opened.case.id, earlier.motion_to(now)[1, 3]) == ("before", 2)
     assert (state.camera.cursor, state.layout.mode, state.contrast.window_of("T2").level) == (
         (3, 4, 2),
         Layout.EXAMS,
@@ -96,17 +94,17 @@ def test_a_newer_version_is_named_as_such(stored):
 
 @pytest.mark.parametrize("saved_as", ["version-1.gliomap", "deep/er/copy.gliomap"])
 def test_a_missing_earlier_exam_outlasts_a_save(stored, saved_as):
-    labels = reopen(stored).other_exams.compared.original_layer.labels.tissues
+    labels = reopen(stored).timeline.exams[0].shown.labels.tissues
     away = stored.with_name("before").rename(stored.with_name("away"))
     state, path = reopen(stored), stored.parent / saved_as
-    assert (state.other_exams.compared, len(state.segmentations.layers)) == (None, 3)
+    assert (len(state.timeline.exams), len(state.segmentations.layers)) == (1, 3)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_workspace(Workspace.of(state), path, overwrite=True)
     away.rename(stored.with_name("before"))
-    earlier = reopen(path).other_exams.compared
-    assert (earlier.name, earlier.motion[1, 3]) == ("before", 2)
+    earlier = reopen(path).timeline.exams[0]
+    assert (earlier.opened.case.id, earlier.motion[1, 3]) == ("before", 2)
     assert labels.any()
-    assert np.array_equal(earlier.original_layer.labels.tissues, labels)
+    assert np.array_equal(earlier.shown.labels.tissues, labels)
 
 
 def test_version_1_keeps_its_roles_and_tells_its_authors(stored):
@@ -125,7 +123,7 @@ def test_a_reference_of_version_1_is_named_by_what_its_scheme_merges(stored):
 
 def test_the_warning_about_different_brains_comes_back(stored):
     rewrite(stored, lambda manifest: manifest["content"]["earlier"].update(same_anatomy=False))
-    assert "may be different patients" in reopen(stored).other_exams.compared.warnings[0]
+    assert "may be different patients" in reopen(stored).timeline.exams[0].doubts[0]
 
 
 def test_a_diameter_too_long_to_follow_is_refused(stored):

@@ -4,9 +4,6 @@ import pytest
 
 from gliomap.app.rendering.planes import Plane
 from gliomap.app.state.case.layer import measurements_of
-from gliomap.app.state.models.modes import Layout
-from gliomap.app.viewer.command_table import Command
-from gliomap.segmentation import nudged
 
 
 @pytest.fixture
@@ -76,25 +73,3 @@ def test_a_dragged_diameter_stays_square_warns_is_saved_and_can_be_reset(two_les
     assert diameters() == moved
     viewer.push("Place the diameters")
     assert diameters() == automatic
-
-
-def test_an_earlier_exam_is_aligned_measured_and_saved(new_viewer, sample, tmp_path):
-    viewer, motion = new_viewer(), nudged(np.eye(4), (0, 0, 0), (9, -6, 4), (5, 0, -7))
-    state = viewer.state
-    viewer.open(sample("now"))
-    viewer.choose(Command.OPEN_EARLIER)
-    viewer.give_path(sample("before", motion=motion) / "x_t1.nii")
-    assert state.layout.mode is Layout.EXAMS
-    assert (motion @ state.other_exams.compared.motion)[:3] == pytest.approx(np.eye(4)[:3], abs=0.5)
-    state.overlay.show_crosshair = state.overlay.show_reference = False
-    then, now = (viewer.pixels(number)[60:-40, 30:450].ravel() for number in (0, 1))
-    assert np.corrcoef(then, now)[0, 1] > 0.97
-    rows = viewer.tab("Measure").changes.rows
-    assert float(rows[1][1]) == pytest.approx(float(rows[1][2]), rel=0.1)
-    assert viewer.shows("Earlier: before, date unknown")
-    assert not viewer.shows("different patients")
-
-    viewer.save(tmp_path / "work")
-    viewer.press("Ctrl+W")
-    viewer.open(tmp_path / "work.gliomap")
-    assert (state.layout.mode, viewer.tab("Measure").changes.rows) == (Layout.EXAMS, rows)

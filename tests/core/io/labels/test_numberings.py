@@ -20,7 +20,6 @@ from gliomap.core import (
 from gliomap.core.io.labels import folder_schemes
 from gliomap.core.io.labels.folder_schemes import folder_scheme
 from gliomap.core.io.labels.scheme_choice import NotTumor
-from gliomap.core.metrics.change import changes
 
 AFFINE = np.diag([10.0, 10, 10, 1])
 TOOL = {"background": 0, "edema": 1, "necrosis": 2, "enhancing": 3}
@@ -163,15 +162,11 @@ def test_what_is_no_tumor_is_left_out_or_refused(phantom, tmp_path):
     assert regions_ml(segments(phantom, tmp_path, "Segment_1")) == [1, None, None]
 
 
-def test_merged_tissues_are_measured_and_compared_together():
+def test_merged_tissues_are_measured_together():
     grid, both = Geometry((6, 6, 2), AFFINE), (Tissue.NECROSIS, Tissue.NON_ENHANCING)
     merged = measure(LabelMap(blocks((1, 2)), grid, merged={Tissue.NECROSIS: both}))
     assert [merged.volume_ml(tissue) for tissue in both] == [None, None]
     assert merged.merged_ml() == {"necrosis or non-enhancing tumor": pytest.approx(1)}
-    rows = changes(merged, measure(LabelMap(blocks((1, 2, 3, 4)), grid)))
-    assert [(row.name, round(row.absolute)) for row in rows if "ecrosis" in row.name] == [
-        ("Necrosis or non-enhancing tumor (mL)", 3)
-    ]
 
 
 def test_five_files_of_the_usual_values_tell_the_scheme(tmp_path):

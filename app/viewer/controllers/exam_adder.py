@@ -1,0 +1,215 @@
+"""Adding the patient's other exams to the timeline."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from gliomap import core
+from gliomap.app.state.case.exam_work import ExamWork
+from gliomap.app.state.case.layer import LayerKind
+from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.models.modes import Layout
+from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.state.workspace.workspace_contents import LoadedCase, Workspace
+from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX
+from gliomap.app.viewer.controllers.loader import Loader, LoadRequest
+from gliomap.app.viewer.controllers.segmenter import Segmenter
+from gliomap.app.viewer.dialogs.file_chooser import FileChooser
+from gliomap.app.viewer.dialogs.message_dialogs import ask_action, message_of, show_error
+from gliomap.app.viewer.worker import Worker
+from gliomap.core import CaseEntry, LabelMap, Progress
+from gliomap.core.io.discovery.patient_groups import patient_key
+from gliomap.segmentation.parameters import Value
+
+MethodChoice = tuple[str, Mapping[str, Value]]
+_SAME_IMAGE = "it holds an image that another of the exams has too"
+
+
+@dataclass(frozen=True)
+class _Addition:
+    """An exam to add. Without a date it goes `before` the exam of that key, or else last."""
+
+    source: Path | CaseEntry | ExamWork
+    before: int | None = None
+    replaces: int | None = None
+
+
+class ExamAdder:
+    """Reads and aligns exams one after another, and then has them segmented like the shown one.
+
+    An exam that cannot be added is passed over, once the reader has seen why.
+    """
+
+    def __init__(
+        self,
+        window: QWidget,
+        state: ViewerState,
+        chooser: FileChooser,
+        worker: Worker,
+        segmenter: Segmenter,
+        chosen_method: Callable[[], MethodChoice],
+    ) -> None:
+        self._window, self._state, self._worker = window, state, worker
+        self._segmenter, self._chosen_method = segmenter, chosen_method
+        self._loader = Loader(window, chooser, worker, self._next)
+        self._waiting: deque[_Addition] = deque()
+        self._has_added = False
+        state.current.switched.connect(self.cancel)
+
+    def add(self, *paths: Path) -> None:
+        """Add the exams of these folders, files and workspaces."""
+        self._queue(map(_Addition, paths))
+
+    def add_around(self, group: Sequence[CaseEntry], opened: CaseEntry) -> None:
+        """Add a patient's exams, which are given in order with the open one among them."""
+        place, key = group.index(opened), self._state.timeline.open_key
+        earlier = (_Addition(entry, before=key) for entry in group[:place])
+        self._queue([*earlier, *map(_Addition, group[place + 1 :])])
+
+    def add_listed(self) -> None:
+        """Add the worklist's other exams of the open case's patient."""
+        worklist = self._state.worklist
+        if worklist.index is not None and worklist.same_patient:
+            group, worklist.same_patient = worklist.same_patient, ()
+            self.add_around(group, worklist.entries[worklist.index])
+
+    def put_in_place(self, key: int, opened: OpenCase) -> None:
+        """Replace an exam by another reading of its files, asking first if work would be lost."""
+        if key not in self._state.timeline.keys:
+            return
+        old = self._state.timeline.exam(key)
+        addition = _Addition(replace(ExamWork.of(opened), visit=old.visit), key, key)
+        if old.holds_manual_work:
+            text = "This exam holds work done by hand, which opening it again would discard."
+            answers = {"Discard the work": partial(self._queue, [addition])}
+            ask_action(self._window, "Open the exam again", text, answers)
+        else:
+            self._queue([addition])
+
+    def cancel(self) -> None:
+        """Add no more exams."""
+        self._waiting.clear()
+        self._has_added = False
+        self._worker.cancel()
+
+    def _queue(self, additions: Iterable[_Addition]) -> None:
+        self._waiting.extend(additions)
+        self._next()
+
+    def _next(self) -> None:
+        if self._worker.busy:
+            return
+        if not self._waiting:
+            self._segment_the_rest()
+            return
+        addition = self._waiting.popleft()
+        source = addition.source
+
+        def go_on(sources: Sequence[Path | CaseEntry | ExamWork]) -> None:
+            self._waiting.extendleft(replace(addition, source=one) for one in reversed(sources))
+            self._next()
+
+        def load(case: Path | CaseEntry) -> None:
+            self._loader.case(LoadRequest(case), lambda opened: go_on([self._work_on(opened)]))
+
+        if isinstance(source, ExamWork):
+            self._join(addition, source, same_patient=addition.replaces is not None)
+        elif not isinstance(source, Path):
+            load(source)
+        elif source.suffix.lower() == WORKSPACE_SUFFIX and not source.is_dir():
+            self._loader.workspace(source, Workspace.restore, lambda one: go_on(_exams_of(one)))
+        else:
+            search = partial(_exams_in, source)
+            self._loader.start(search, lambda found: go_on(found) if found else load(source))
+
+    def _work_on(self, opened: OpenCase) -> ExamWork:
+        """Start on an exam with what a workspace kept for it, or with its reference if in use."""
+        timeline, exam = self._state.timeline, ExamWork.of(opened)
+        if kept := next((one for one in timeline.missing if one.link.is_to(opened.case)), None):
+            return exam.with_layer(kept.layer)
+        shown = self._state.segmentations.shown
+        by_reference = shown is not None and shown.kind is LayerKind.REFERENCE
+        return replace(exam, shown=opened.reference) if by_reference else exam
+
+    def _join(self, addition: _Addition, exam: ExamWork, *, same_patient: bool) -> None:
+        state, opened = self._state, exam.opened
+        others = [one for one in state.timeline.exams if one.key != addition.replaces]
+        if any(one.opened.is_read_from_the_files_of(opened) for one in others):
+            state.message.emit(f"{opened.case.id} is in the timeline already.")
+            self._next()
+            return
+        jobs, prepared = [state.timeline.exam_job(one.key) for one in others], exam.working_case()
+        repeats = any(one.opened.fingerprints & opened.fingerprints for one in others)
+
+        def work(progress: Progress) -> ExamWork:
+            from gliomap.segmentation.follow_up.exam_joining import check_identity, join_exam
+
+            if not same_patient:  # before the preparation, which takes seconds
+                check_identity(opened.case, (one.opened.case for one in others))
+            exams, case = [job(progress) for job in jobs], prepared(progress)
+            grid = case.scan.geometry
+            blank = LabelMap(np.zeros(grid.shape, np.uint8), grid)
+            joined = join_exam(exams, case, blank, same_patient=same_patient, progress=progress)
+            doubts = (*joined.doubts, *[_SAME_IMAGE] * repeats)
+            return replace(exam, motion=joined.motion, doubts=doubts)
+
+        def fail(error: Exception) -> None:
+            from gliomap.segmentation.follow_up.exam_joining import DifferentPatients
+
+            if isinstance(error, DifferentPatients):
+                insist = partial(self._join, addition, exam, same_patient=True)
+                answers = {"It is the same patient": insist}
+                ask_action(self._window, "Another patient", message_of(error), answers, self._next)
+            else:
+                show_error(self._window, "Cannot add the exam", error)
+                self._next()
+
+        self._worker.start(work, partial(self._show, addition), fail)
+
+    def _show(self, addition: _Addition, exam: ExamWork) -> None:
+        state, timeline, case = self._state, self._state.timeline, exam.opened.case
+        with state.transaction():
+            key = timeline.add(exam, before=addition.before)
+            timeline.missing = tuple(one for one in timeline.missing if not one.link.is_to(case))
+            if addition.replaces is not None and addition.replaces in timeline.keys:
+                if timeline.course.baseline == addition.replaces:
+                    timeline.course = replace(timeline.course, baseline=key)
+                state.go_to_exam(key)
+                timeline.remove(addition.replaces)
+            elif len(timeline.keys) == 2:
+                state.layout.set_mode(Layout.EXAMS)
+        self._has_added = True
+        self._next()
+
+    def _segment_the_rest(self) -> None:
+        timeline = self._state.timeline
+        if not self._has_added:
+            return
+        self._has_added = False
+        exams = sorted(timeline.exams, key=lambda exam: exam.key != timeline.open_key)
+        runs = (exam.shown.run for exam in exams if exam.shown)
+        method, settings = next(filter(None, runs), None) or self._chosen_method()
+        self._segmenter.run(method, settings, [exam.key for exam in exams if exam.shown is None])
+
+
+def _exams_in(path: Path, progress: Progress) -> list[CaseEntry]:
+    """List the exams at a path in order. Raises `InputError` if they are of several patients."""
+    progress.stage("Looking for exams", 0)
+    groups = core.group_by_patient(core.search_cases(path, progress).cases)
+    if len(known := [group for group in groups if patient_key(group[0])]) > 1:
+        raise core.InputError(
+            f"{path} holds the exams of {len(known)} patients. Add one exam's own folder, or open "
+            "this one as a worklist."
+        )
+    return [entry for group in groups for entry in group]
+
+
+def _exams_of(loaded: LoadedCase) -> tuple[ExamWork, ...]:
+    state = ViewerState()
+    loaded.show_in(state)
+    return state.timeline.exams
