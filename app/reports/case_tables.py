@@ -34,14 +34,14 @@ class ReportRow(NamedTuple):
 def volume_rows(measurements: Measurements) -> list[ReportRow]:
     """Make the table of volumes, whose rows of tissues are the legend of the pictures too."""
     whole, core, enhancing = (
-        ReportRow((REGION_NAMES[region], _format_ml(measurements.regions_ml[region])), bold=True)
+        ReportRow((REGION_NAMES[region], format_ml(measurements.regions_ml[region])), bold=True)
         for region in Region
     )
     rows = [ReportRow(("Volume", "mL")), whole, core, enhancing]
     for tissue, color in TISSUE_COLORS.items():
         if tissue in measurements.tissues_ml:
             name = _tissue_heading(tissue, measurements)
-            rows.append(ReportRow((name, _format_ml(measurements.tissues_ml[tissue])), color))
+            rows.append(ReportRow((name, format_ml(measurements.tissues_ml[tissue])), color))
     if Tissue.ENHANCING in measurements.tissues_ml.keys() - measurements.merged.keys():
         rows.remove(enhancing)
     return rows
@@ -71,7 +71,7 @@ def length_rows(measurements: Measurements, rulers: Sequence[Line]) -> list[Repo
         minimum_mm = least_measurable_mm(largest.slice_thickness_mm)
         measurable = sum(one.measurable for one in found)
         rows += [
-            ReportRow(("Largest", f"{_format_diameters(largest)} mm"), bold=True),
+            ReportRow(("Largest", f"{format_diameters(largest)} mm"), bold=True),
             ReportRow(
                 (
                     f"Measurable (both at least {minimum_mm:.3g} mm)",
@@ -103,7 +103,7 @@ def lesion_rows(measurements: Measurements, max_rows: int) -> list[ReportRow]:
         return [
             _UNKNOWN
             if measurements.volume_ml(part) is None
-            else _format_ml(sum(measurements.volume_ml(part, lesions[n]) or 0 for n in numbers))
+            else format_ml(sum(measurements.volume_ml(part, lesions[n]) or 0 for n in numbers))
             for part in _LESION_PARTS
         ]
 
@@ -112,7 +112,7 @@ def lesion_rows(measurements: Measurements, max_rows: int) -> list[ReportRow]:
         found = lesions[n].diameters
         diameters = (
             (
-                _format_diameters(found),
+                format_diameters(found),
                 f"{found.product_mm2:.0f}",
                 "yes" if found.measurable else "no",
             )
@@ -136,9 +136,11 @@ def _measurable_product(lesion: Lesion) -> float:
     return lesion.diameters.product_mm2 if lesion.diameters and lesion.diameters.measurable else 0
 
 
-def _format_diameters(diameters: Diameters) -> str:
+def format_diameters(diameters: Diameters) -> str:
+    """Format two diameters without their unit."""
     return f"{diameters.long.length_mm:.1f} \N{MULTIPLICATION SIGN} {diameters.short.length_mm:.1f}"
 
 
-def _format_ml(volume: float | None) -> str:
+def format_ml(volume: float | None) -> str:
+    """Format a volume without its unit."""
     return _UNKNOWN if volume is None else "<0.1" if 0 < volume < 0.05 else f"{volume:.1f}"

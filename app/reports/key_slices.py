@@ -16,17 +16,17 @@ from gliomap.app.rendering.planes import (
     Slicer,
 )
 from gliomap.app.rendering.windowing import Window
-from gliomap.core import Case, Geometry, LabelMap, Modality
+from gliomap.core import Case, Geometry, LabelMap, Modality, Scan
 from gliomap.core.geometry.boxes import bounding_box, box_shape
 from gliomap.core.geometry.volume import Array, Point
 from gliomap.core.metrics.diameters import Diameters, Line
 from gliomap.core.metrics.measurements import Lesion
 
 DIAMETER_COLOR, RULER_COLOR = "#ffd23f", "#5fe3b1"
-_FOR_TISSUES = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
-_FOR_DIAMETERS = (Modality.T1C, *_FOR_TISSUES)
+FOR_TISSUES = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
+FOR_DIAMETERS = (Modality.T1C, *FOR_TISSUES)
 _OPACITY = 0.42  # of the tissues' colors
-_MIN_SPAN_MM = 70.0  # of a close-up, so that a small lesion is seen with its surroundings
+MIN_SPAN_MM = 70.0  # of a close-up, so that a small lesion is seen with its surroundings
 _MAX_DRAWN_LESIONS = 5  # whose diameters are drawn
 _HEADROOM = 1.2  # widens the window
 _PICTURE_PIXELS = 480  # a side: 200 dots an inch on the page
@@ -82,7 +82,7 @@ def choose_slices(
     if lesions:
         number, largest = lesions[0]
         sides = np.array(box_shape(largest.box)) * grid.spacing
-        span = max(1.5 * float(sides.max()), _MIN_SPAN_MM)
+        span = max(1.5 * float(sides.max()), MIN_SPAN_MM)
         # The diameters' close-up is already axial.
         planes = [Plane.CORONAL, Plane.SAGITTAL] if diameters else list(Plane)
         close_ups += [KeySlice(plane, center, span, f"lesion {number}") for plane in planes]
@@ -96,7 +96,7 @@ def _largest_diameters(lesions: Sequence[NumberedLesion]) -> list[tuple[Diameter
 
 def _close_up(line: Line, plane: Plane, subject: str) -> KeySlice:
     x, y, z = np.mean([line.start, line.end], axis=0).tolist()
-    return KeySlice(plane, (x, y, z), max(2.2 * line.length_mm, _MIN_SPAN_MM), subject)
+    return KeySlice(plane, (x, y, z), max(2.2 * line.length_mm, MIN_SPAN_MM), subject)
 
 
 def _ruler_slices(grid: Geometry, rulers: Sequence[Line]) -> Iterator[KeySlice]:
@@ -105,6 +105,16 @@ def _ruler_slices(grid: Geometry, rulers: Sequence[Line]) -> Iterator[KeySlice]:
         planes = [plane for plane in Plane if steps[Slicer(grid, plane).axis] < 0.5]
         if planes:
             yield _close_up(ruler, planes[0], f"ruler {number}")
+
+
+def head_frame(scan: Scan) -> tuple[Array, float]:
+    """Find the brain's first and last voxel (2, 3), and the side of a picture that holds it."""
+    # Framing the brain also keeps most of the face off the page.
+    if scan.brain is not None and scan.brain.any():
+        head = np.transpose([(s.start, s.stop - 1) for s in bounding_box(scan.brain)])
+    else:
+        head = np.array(head_box([*scan.images.values()]))
+    return head, 1.14 * float(((head[1] - head[0] + 1) * scan.geometry.spacing).max())
 
 
 class KeySliceRenderer:
@@ -125,19 +135,14 @@ class KeySliceRenderer:
         for found, _ in _largest_diameters(lesions):
             self._lines += [(found.long, DIAMETER_COLOR), (found.short, DIAMETER_COLOR)]
         self._window = cache(self._find_window)
-        # Framing the brain also keeps most of the face off the page.
-        if scan.brain is not None and scan.brain.any():
-            self._head = np.transpose([(s.start, s.stop - 1) for s in bounding_box(scan.brain)])
-        else:
-            self._head = np.array(head_box([*scan.images.values()]))
-        self._head_mm = 1.14 * ((self._head[1] - self._head[0] + 1) * scan.geometry.spacing).max()
+        self._head, self._head_mm = head_frame(scan)
 
     def render(self, key: KeySlice) -> SlicePicture:
         """Render a slice. Nothing outside its frame is kept, since a PDF would keep it too."""
         grid = self._scan.geometry
         slicer, point = Slicer(grid, key.plane), grid.to_indices(key.point)
         through = grid.nearest_voxel(point)
-        preferred = _FOR_DIAMETERS if key.span_mm else _FOR_TISSUES
+        preferred = FOR_DIAMETERS if key.span_mm else FOR_TISSUES
         modality = next(name for name in preferred if name in self._scan.images)
         span = min(key.span_mm or self._head_mm, self._head_mm)
         center = slicer.position(point if span < self._head_mm else self._head.mean(axis=0))

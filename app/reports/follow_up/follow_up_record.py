@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gliomap.app.reports.follow_up.exam_names import days_since_baseline, exam_names
-from gliomap.core.io.export.measurement_files import _diameters as diameters_record
-from gliomap.core.io.export.measurement_files import _rounded as rounded
-from gliomap.core.io.export.measurement_files import measurements_record
+from gliomap.core.io.export.measurement_files import diameters_record, measurements_record, rounded
 from gliomap.core.io.files.spreadsheet import Cell
 from gliomap.core.metrics.response.visits import Proposal, Response, TargetSum
 from gliomap.core.version import VERSION

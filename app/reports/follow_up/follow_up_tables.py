@@ -1,8 +1,6 @@
 """The tables of a follow-up, as text. Each begins with its heading."""
 
-from gliomap.app.reports.case_tables import ReportRow
-from gliomap.app.reports.case_tables import _format_diameters as format_diameters
-from gliomap.app.reports.case_tables import _format_ml as format_ml
+from gliomap.app.reports.case_tables import ReportRow, format_diameters, format_ml
 from gliomap.app.reports.follow_up.exam_names import exam_names
 from gliomap.app.reports.follow_up.follow_up_record import percent_change
 from gliomap.core import Region

@@ -119,14 +119,14 @@ def measurements_record(
         "format_version": FORMAT_VERSION,
         "case": case.id if case and not case.private else None,
         "volumes_ml": _volumes(measurements, None),
-        "product_sum_mm2": _rounded(measurements.product_sum_mm2),
+        "product_sum_mm2": rounded(measurements.product_sum_mm2),
         "lesions": [
             {
                 "number": number,
                 "side": lesion.side,
-                "center_mm": list(map(_rounded, lesion.center_mm)),
+                "center_mm": list(map(rounded, lesion.center_mm)),
                 "volumes_ml": _volumes(measurements, lesion),
-                "diameters": _diameters(lesion.diameters) if lesion.diameters else None,
+                "diameters": diameters_record(lesion.diameters) if lesion.diameters else None,
                 "merged_ml": _merged(measurements, lesion),
             }
             for number, lesion in enumerate(measurements.lesions, start=1)
@@ -144,32 +144,34 @@ def measurements_record(
 
 
 def _volumes(measurements: Measurements, lesion: Lesion | None) -> dict[str, float | None]:
-    return {part.name.lower(): _rounded(measurements.volume_ml(part, lesion)) for part in _PARTS}
+    return {part.name.lower(): rounded(measurements.volume_ml(part, lesion)) for part in _PARTS}
 
 
 def _merged(measurements: Measurements, lesion: Lesion | None) -> dict[str, float | None]:
-    return {name: _rounded(ml) for name, ml in measurements.merged_ml(lesion).items()}
+    return {name: rounded(ml) for name, ml in measurements.merged_ml(lesion).items()}
 
 
-def _diameters(diameters: Diameters) -> dict[str, Any]:
+def diameters_record(diameters: Diameters) -> dict[str, Any]:
+    """Return two diameters as the JSON files hold them."""
     return {
         "long": _line(diameters.long),
         "short": _line(diameters.short),
-        "product_mm2": _rounded(diameters.product_mm2),
-        "slice_thickness_mm": _rounded(diameters.slice_thickness_mm),
+        "product_mm2": rounded(diameters.product_mm2),
+        "slice_thickness_mm": rounded(diameters.slice_thickness_mm),
         "measurable": diameters.measurable,
     }
 
 
 def _line(line: Line) -> dict[str, Any]:
     return {
-        "length_mm": _rounded(line.length_mm),
-        "start_mm": list(map(_rounded, line.start)),
-        "end_mm": list(map(_rounded, line.end)),
+        "length_mm": rounded(line.length_mm),
+        "start_mm": list(map(rounded, line.start)),
+        "end_mm": list(map(rounded, line.end)),
     }
 
 
-def _rounded(value: float | None) -> float | None:
+def rounded(value: float | None) -> float | None:
+    """Round a number for a file."""
     return None if value is None else round(float(value), 4)
 
 
