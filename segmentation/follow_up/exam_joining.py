@@ -1,4 +1,4 @@
-"""Adding an exam to a timeline: is it the same patient, how does it lie, and where does it go?"""
+"""Adding an exam to a timeline: its patient, its alignment and its place in the order."""
 
 from collections.abc import Iterable, Sequence
 

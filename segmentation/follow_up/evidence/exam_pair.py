@@ -32,7 +32,7 @@ _SURROUNDINGS_MM = 6.0  # the margin around a spot that it is compared with
 _BRAIN_SHIFT_MM = 2.0  # how far a spot may lie from where rigid alignment puts it
 _LEAST_CONTRAST = 0.12  # of the brain's median: about that of white and gray matter
 _SAME_SHARE = 0.6  # of its contrast; a change of scanner or of dose leaves a spot this much
-_MOST_SPOT_VOXELS = 4000  # more do not change a mean
+_MOST_SAMPLES = 4000  # voxels; more do not change a mean or a median
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class ExamPair:
             widths[0] += 2 * _variances(moved.affine[:3, :3], grid)  # linear interpolation's own
         common = np.maximum(*widths) + _NOISE_BLUR_MM**2
         before, after = (
-            blur(image * known, 1, grid.spacing / np.sqrt(common - width))
+            blur(image, 1, grid.spacing / np.sqrt(common - width))
             for image, width in zip((before, after), widths, strict=True)
         )
         return ImagePair(before, after, known)
@@ -188,6 +188,12 @@ class ExamPair:
 _pairs: WeakKeyDictionary[Scan, WeakKeyDictionary[Scan, ExamPair]] = WeakKeyDictionary()
 
 
+def robust_spread(differences: Array) -> float:
+    """Estimate the standard deviation of differences around 0, whatever their outliers."""
+    sample = differences[:: 1 + differences.size // _MOST_SAMPLES]
+    return _MAD_TO_SD * float(np.median(np.abs(sample))) if sample.size else 0.0
+
+
 def _shading(source: Array, target: Array, brain: Array) -> Array:
     """Fit the smooth ratio of two images at 2 mm, leaving out what has changed between them."""
     usable = brain & (source > _TISSUE) & (target > _TISSUE)
@@ -198,7 +204,7 @@ def _shading(source: Array, target: Array, brain: Array) -> Array:
     level += np.median(ratio[usable])
     for _ in range(_SHADING_ROUNDS):
         rest = ratio - level
-        spread = max(_MAD_TO_SD * np.median(np.abs(rest[usable][::7])), _LEAST_SPREAD)
+        spread = max(robust_spread(rest[usable]), _LEAST_SPREAD)
         weights = usable & (np.abs(rest) < _UNCHANGED_SPREADS * spread)
         level += local_mean(rest, weights, _SHADING_MM, SPACING, 0)
     gain: Array = np.exp(level)
@@ -213,4 +219,4 @@ def _variances(voxel_axes: Array, grid: Geometry) -> Array:
 
 
 def _thinned(voxels: Array) -> Array:
-    return voxels[:, :: 1 + voxels.shape[1] // _MOST_SPOT_VOXELS]
+    return voxels[:, :: 1 + voxels.shape[1] // _MOST_SAMPLES]

@@ -74,7 +74,7 @@ class ScaledSequence:
         part, source = self.voxels[box], self.geometry.cropped(box)
         scaled = np.subtract(part, self.zero, dtype=np.float32) / np.float32(self.unit)
         values = align(scaled, source, grid, smooth=True)
-        return values, align(part != self.background, source, grid)
+        return values.clip(min=0), align(part != self.background, source, grid)
 
 
 _scaled: WeakKeyDictionary[Scan, dict[Modality, ScaledSequence]] = WeakKeyDictionary()
