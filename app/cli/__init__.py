@@ -28,6 +28,7 @@ _COMMANDS = (
     "score",
     "measure",
     "report",
+    "follow",
     "batch",
     "train",
     "export",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -82,10 +81,4 @@ def run(arguments: Namespace) -> int:
 def _measure(labeled: LabeledCase) -> Measurements:
     if labeled.case is None:
         return core.measure(labeled.labels)
-    measurements = core.measure_in_scan(labeled.labels, labeled.case.scan)
-    record = measurements.record
-    if record.version:  # gliomap's own labels tell of the images as their method used them
-        return measurements
-    reasons = tuple(dict.fromkeys((*record.check_reasons, *labeled.image_reasons)))
-    notes = tuple(dict.fromkeys((*record.notes, *labeled.image_notes)))
-    return replace(measurements, record=replace(record, check_reasons=reasons, notes=notes))
+    return core.measure_in_scan(labeled.with_image_check(), labeled.case.scan)

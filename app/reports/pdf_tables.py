@@ -33,8 +33,17 @@ def grid_table(
     return Table(cells, widths, heights, style=[*plain, *style], hAlign="LEFT", repeatRows=1)
 
 
-def data_table(rows: Sequence[ReportRow], widths: Sequence[float], left_aligned: int = 1) -> Table:
-    """Make a ruled table whose first row is its heading. Cells are plain text, never markup."""
+def data_table(
+    rows: Sequence[ReportRow],
+    widths: Sequence[float],
+    left_aligned: int = 1,
+    *,
+    multiline: bool = False,
+) -> Table:
+    """Make a ruled table whose first row is its heading. Cells are plain text, never markup.
+
+    If `multiline`, a row is as high as its cells' lines need.
+    """
     cells = [
         [_LegendEntry(row.cells[0], row.swatch) if row.swatch else row.cells[0], *row.cells[1:]]
         for row in rows
@@ -51,7 +60,13 @@ def data_table(rows: Sequence[ReportRow], widths: Sequence[float], left_aligned:
         ("LINEBELOW", *_HEADING, 0.25 * mm, MUTED),
         *(("FONTNAME", (0, at), (-1, at), BOLD) for at, row in enumerate(rows) if row.bold),
     ]
-    return grid_table(cells, widths, ROW_HEIGHT, style)
+    if multiline:
+        style += [
+            ("FONT", (0, 1), (-1, -1), REGULAR, _HEADING_SIZE, _HEADING_SIZE + 2),
+            ("VALIGN", *_ALL, "TOP"),
+            ("TOPPADDING", *_ALL, _BASELINE / 2),
+        ]
+    return grid_table(cells, widths, None if multiline else ROW_HEIGHT, style)
 
 
 class _LegendEntry(Flowable):

@@ -73,6 +73,15 @@ class LabeledCase:
         """Make one from a label file, and the notes and reasons of the check of the images."""
         return cls(case, read.labels, read.scheme, read.notes, notes, reasons, read.routine_notes)
 
+    def with_image_check(self) -> LabelMap:
+        """Return the labels, with what the check of the images found added to their record."""
+        record = self.labels.current_record()
+        if record.version:  # gliomap's own labels tell of the images as their method used them
+            return self.labels
+        reasons = tuple(dict.fromkeys((*record.check_reasons, *self.image_reasons)))
+        notes = tuple(dict.fromkeys((*record.notes, *self.image_notes)))
+        return replace(self.labels, record=replace(record, check_reasons=reasons, notes=notes))
+
     def print_notes(self, *further: str) -> None:
         """Print each note once, and then each reason for a check."""
         record, loading = self.labels.current_record(), self.case.notes if self.case else ()

@@ -19,7 +19,7 @@ CATEGORY_COLORS = {
     Category.PROGRESSION: "#c8401f",
     Category.NOT_EVALUABLE: "#8a6d1d",
 }
-_TITLES = {Basis.PRODUCTS: "Sum of the targets' products", Basis.VOLUME: "Volume of the targets"}
+_TITLES = {Basis.PRODUCTS: "Products of the targets", Basis.VOLUME: "Volume of the targets"}
 
 
 @dataclass(frozen=True)

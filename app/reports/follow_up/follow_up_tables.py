@@ -1,11 +1,11 @@
 """The tables of a follow-up, as text. Each begins with its heading."""
 
 from gliomap.app.reports.case_tables import ReportRow, format_diameters, format_ml
-from gliomap.app.reports.follow_up.exam_names import exam_names
+from gliomap.app.reports.follow_up.exam_names import days_since_baseline, exam_names
 from gliomap.app.reports.follow_up.follow_up_record import percent_change
 from gliomap.core import Region
 from gliomap.core.metrics.response.terms import Basis, Category, Trend
-from gliomap.core.metrics.response.visits import Proposal, Response
+from gliomap.core.metrics.response.visits import Proposal, Response, Visit
 from gliomap.segmentation.follow_up.findings_over_time import FollowedLesion, FollowUp
 
 CATEGORY_NAMES = {
@@ -17,6 +17,29 @@ CATEGORY_NAMES = {
     Category.NOT_EVALUABLE: "not evaluable",
 }
 BASIS_UNITS = {Basis.PRODUCTS: "mm²", Basis.VOLUME: "mL"}
+MARKS = "Products, target volume and changes are the targets'. * is preliminary, and ? uncertain."
+
+
+def course_line(follow_up: FollowUp, *, identify: bool = False) -> str:
+    """Say in one line how the patient is judged."""
+    course, targets = follow_up.course, ", ".join(map(str, follow_up.targets))
+    parts = [
+        f"{follow_up.disease.capitalize()} disease, judged by {course.basis}",
+        f"the baseline is exam {follow_up.baseline + 1}",
+        f"target lesions: {targets or 'none'}",
+    ]
+    day = days_since_baseline(follow_up, course.radiotherapy_end)
+    if identify and course.radiotherapy_end:
+        parts.append(f"radiotherapy ended on {course.radiotherapy_end}")
+    elif day is not None:
+        parts.append(f"radiotherapy ended on day {day}")
+    return "; ".join(parts) + "."
+
+
+def visit_line(visit: Visit) -> str:
+    """Give the steroids and the clinical status, as far as they are known."""
+    known = {"Steroids": visit.steroids, "Clinical status": visit.clinical}
+    return " · ".join(f"{name}: {value}" for name, value in known.items() if value)
 
 
 def exam_rows(follow_up: FollowUp, *, identify: bool = False) -> list[ReportRow]:

@@ -1,6 +1,7 @@
 """Which cases are exams of one patient, and in which order they were made."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -71,6 +72,12 @@ def group_by_patient(entries: Iterable[CaseEntry]) -> list[list[CaseEntry]]:
     for index, entry in enumerate(entries):
         groups.setdefault(patient_key(entry) or index, []).append(entry)
     return [in_time_order(group) if len(group) > 1 else group for group in groups.values()]
+
+
+def count_patients(entries: Iterable[CaseEntry]) -> int:
+    """Count the patients that surely differ: those with an ID, or with several exams by name."""
+    counts = Counter(filter(None, map(patient_key, entries)))
+    return sum(count > 1 or not key.startswith("path ") for key, count in counts.items())
 
 
 def patient_key(entry: CaseEntry) -> str | None:
