@@ -44,7 +44,6 @@ KEYWORD_FLAGS = (
 )
 
 _NOT_GIVEN = ("-", "", "auto")
-_MAX_EXAMS = 60  # all are in memory at once; a folder with more is a cohort's
 _MAX_LESION_ROWS = 20
 
 
@@ -232,6 +231,7 @@ def _follow(arguments: Namespace) -> FollowUp:
 def _given_exams(arguments: Namespace) -> Sequence[Path | CaseEntry]:
     """Return the exams as given, or those in the one folder from the earliest on."""
     from gliomap.core.io.discovery.patient_groups import count_patients, in_time_order
+    from gliomap.segmentation.follow_up.assessment import check_exam_count
 
     exams: Sequence[Path | CaseEntry] = arguments.exams
     if len(exams) == 1:
@@ -249,8 +249,7 @@ def _given_exams(arguments: Namespace) -> Sequence[Path | CaseEntry]:
                 "patient's, give `same_patient=True`."
             )
         exams = in_time_order(entries)
-    if len(exams) > _MAX_EXAMS:
-        raise InputError(f"{len(exams)} exams are over the limit of {_MAX_EXAMS}. Give fewer.")
+    check_exam_count(len(exams))
     return exams
 
 
@@ -295,7 +294,7 @@ def _save_labels(arguments: Namespace, follow_up: FollowUp) -> None:
             overwrite=arguments.overwrite,
             other_exam=arguments.other_exam and exam.keep_labels,
         )
-        print_notes(*(f"{name}: {note}" for note in notes))
+        print_notes(*notes)
 
 
 def _open_exams(
