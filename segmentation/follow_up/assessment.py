@@ -23,12 +23,14 @@ from gliomap.segmentation.follow_up.lesions.lesion_rows import lesion_rows
 from gliomap.segmentation.follow_up.lesions.pieces import MOST_PIECES, in_mm
 from gliomap.segmentation.follow_up.lesions.tracking import pieces_of
 from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
+from gliomap.segmentation.parallel import single_threaded_blas
 
 MOST_EXAMS = 100  # 25 years of quarterly exams
 
 _midlines: WeakKeyDictionary[Scan, Midline] = WeakKeyDictionary()
 
 
+@single_threaded_blas()
 def assess(
     exams: Sequence[TimelineExam], course: Course | None = None, progress: Progress | None = None
 ) -> FollowUp:

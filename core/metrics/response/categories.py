@@ -5,12 +5,26 @@ from dataclasses import replace
 from gliomap.core.metrics.response.comparison import Comparison
 from gliomap.core.metrics.response.progression import signs_of_progression
 from gliomap.core.metrics.response.targets import MOST_TARGETS
-from gliomap.core.metrics.response.terms import Basis, Category, ClinicalStatus, Steroids
+from gliomap.core.metrics.response.terms import (
+    Basis,
+    Category,
+    ClinicalStatus,
+    LesionKind,
+    Steroids,
+)
 from gliomap.core.metrics.response.thresholds import CHANGES, at_least, has_progressed
-from gliomap.core.metrics.response.visits import Proposal, TargetSum
+from gliomap.core.metrics.response.visits import Proposal
 
 # Less growth than this, of lesions that are no targets, is within the noise of two outlines.
 _NOTABLE_GROWTH_ML = 0.5
+# Of the categories of a mixed tumor's two kinds, the one that comes first here is the exam's.
+_PRECEDENCE = (
+    Category.MINOR_RESPONSE,
+    Category.PARTIAL_RESPONSE,
+    Category.STABLE,
+    Category.COMPLETE_RESPONSE,
+)
+_NO_PR = "so there is no PR, and no rule for PD is met."
 
 
 def propose_category(case: Comparison) -> tuple[Proposal, list[str]]:
@@ -25,32 +39,44 @@ def propose_category(case: Comparison) -> tuple[Proposal, list[str]]:
         return Proposal(Category.PROGRESSION, " ".join(rules), found), doubts
     if case.lack:
         return Proposal(Category.NOT_EVALUABLE, case.lack), []
-    proposal = _by_size(case, found)
+    proposal = Proposal(*_by_size(case), found)
     if proposal.category is not Category.STABLE and (obstacle := _against_response(case)):
         rule = f"{proposal.rule} But {obstacle}, which rules out {proposal.category}."
         proposal = replace(proposal, category=Category.STABLE, rule=rule)
     return proposal, _doubts(case, proposal.category)
 
 
-def _by_size(case: Comparison, found: TargetSum | None) -> Proposal:
-    """Tell CR, PR, MR and SD apart in an exam that is not PD."""
-    if case.remaining(case.baseline) and not case.remaining(case.exam):
-        kinds = " or ".join(sorted(case.kinds))
-        return Proposal(Category.COMPLETE_RESPONSE, f"No {kinds} lesion is left.", found)
+def _by_size(case: Comparison) -> tuple[Category, str]:
+    """Tell CR, PR, MR and SD apart in an exam that is not PD.
+
+    The kinds of a mixed tumor are judged apart. A PR or MR of one stands if the other is SD, and
+    otherwise the lesser response does.
+    """
+    shown = {case.baseline.lesions[number].kind for number in case.remaining(case.baseline)}
+    judged = [_by_size_of_kind(case, kind) for kind in sorted(shown & case.kinds)]
+    found = {category for category, _ in judged}
+    rule = " ".join(rule for _, rule in judged) or f"The baseline has no lesion, {_NO_PR}"
+    if found == {Category.COMPLETE_RESPONSE} and (left := case.remaining(case.exam)):
+        best = Category.PARTIAL_RESPONSE if case.targets else Category.STABLE
+        return best, f"{rule} Lesion {left[0]} is, which leaves {best}."
+    return next((one for one in _PRECEDENCE if one in found), Category.STABLE), rule
+
+
+def _by_size_of_kind(case: Comparison, kind: LesionKind) -> tuple[Category, str]:
+    if not any(size.present and size.kind is kind for size in case.exam.lesions.values()):
+        return Category.COMPLETE_RESPONSE, f"No {kind} lesion is left."
+    found = case.sum_of(case.targets_of(kind))
     if found is None:
-        measurable = any(case.baseline.lesions[n].measurable for n in case.remaining(case.baseline))
-        why = "No target is chosen" if measurable else "The baseline has no measurable lesion"
-        return Proposal(Category.STABLE, f"{why}, so there is no PR, and no rule for PD is met.")
-    change = case.change_text(found.value, found.baseline, "baseline")
+        return Category.STABLE, f"There is no measurable {kind} target, {_NO_PR}"
+    change = f"{case.sum_text(found.value, kind)}, {case.change_text(found.value, found.baseline)}"
     for category in (Category.PARTIAL_RESPONSE, Category.MINOR_RESPONSE):
         limit = found.thresholds.get(category)
-        if limit is not None and found.baseline and at_least(limit, found.value):
+        if limit and at_least(limit, found.value):
             least = -100 * CHANGES[case.basis][category]
-            return Proposal(category, f"{change}: {category} from -{least:.0f} %.", found)
+            return category, f"{change}: {category} needs a fall of {least:.0f} %."
     if found.nadir < found.baseline:
-        from_nadir = case.change_text(found.value, found.nadir, "nadir")
-        change += f", and {from_nadir.partition(', ')[2].removeprefix('and ')}"
-    return Proposal(Category.STABLE, f"{change}: neither a response nor PD.", found)
+        change += f", and {case.change_text(found.value, found.nadir, 'nadir')}"
+    return Category.STABLE, f"{change}: neither a response nor PD."
 
 
 def _against_response(case: Comparison) -> str | None:
@@ -79,6 +105,8 @@ def _doubts(case: Comparison, category: Category) -> list[str]:
             doubts.append(
                 f"Lesion {number}, no target, has grown from {least:.2f} to {now:.2f} mL."
             )
+    if case.exam.visit.steroids is Steroids.INCREASED:
+        doubts.append("Steroids were increased, which can hide growth.")
     if category is Category.COMPLETE_RESPONSE:
         if case.exam.visit.steroids is Steroids.STABLE:
             doubts.append("CR allows steroids only at a replacement dose.")

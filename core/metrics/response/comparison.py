@@ -45,6 +45,10 @@ class Comparison:
         unknown = [number for number in self.targets if number not in self.exam.lesions]
         return f"Lesion {unknown[0]}, a target, cannot be measured." if unknown else None
 
+    def targets_of(self, kind: LesionKind) -> tuple[int, ...]:
+        """Return the targets of one kind."""
+        return tuple(n for n in self.targets if self.baseline.lesions[n].kind is kind)
+
     def counts(self, size: LesionSize) -> bool:
         """Return whether a lesion bears on the response. Enhancement does in any disease."""
         return size.kind is LesionKind.ENHANCING or size.kind in self.kinds
@@ -71,23 +75,28 @@ class Comparison:
             exam.total(numbers, self.basis) or 0.0
             for exam in (self.baseline, self.nadir_exam(numbers))
         )
+        is_in_flair = numbers == self.targets_of(LesionKind.NON_ENHANCING)
         thresholds = {
             category: (nadir if category is Category.PROGRESSION else baseline) * (1 + change)
             for category, change in CHANGES[self.basis].items()
-            if category is not Category.MINOR_RESPONSE or self.disease is Disease.NON_ENHANCING
+            if category is not Category.MINOR_RESPONSE or is_in_flair
         }
         return TargetSum(value, baseline, nadir, thresholds)
 
-    def change_text(self, value: float, reference: float, name: str, whose: str = "") -> str:
-        """Word a sum and its change from a reference, without a full stop."""
-        what, unit, digits = (
-            ("volume", "mL", 2) if self.basis is Basis.VOLUME else ("sum of products", "mm²", 0)
-        )
-        now, then = (f"{number:.{digits}f} {unit}" for number in (value, reference))
-        start = f"The {whose}targets' {what} is {now}"
+    def sum_text(self, value: float, kind: LesionKind) -> str:
+        """Begin a sentence with the sum of the targets of one kind."""
+        whose = f"{kind} " if len(self.kinds) > 1 else ""
+        what = "volume" if self.basis is Basis.VOLUME else "sum of products"
+        return f"The {whose}targets' {what} is {self._with_unit(value)}"
+
+    def change_text(self, value: float, reference: float, name: str = "baseline") -> str:
+        """Word the change of a sum from a reference."""
         if not reference:
-            return f"{start}, and was 0 at the {name}"
+            return f"after none at the {name}"
         # Cut, not rounded, so that 24.96 % is not shown as the 25 % that it does not reach.
         percent = int(round(1000 * abs(value / reference - 1), 6)) / 10
         way = f"{'up' if value > reference else 'down'} {percent:g} %" if percent else "unchanged"
-        return f"{start}, {way} from the {name} of {then}"
+        return f"{way} from the {name} of {self._with_unit(reference)}"
+
+    def _with_unit(self, value: float) -> str:
+        return f"{value:.2f} mL" if self.basis is Basis.VOLUME else f"{value:.0f} mm²"

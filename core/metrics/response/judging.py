@@ -8,7 +8,7 @@ from gliomap.core.metrics.response.categories import propose_category
 from gliomap.core.metrics.response.comparison import Comparison
 from gliomap.core.metrics.response.confirmation import why_preliminary
 from gliomap.core.metrics.response.sizes import ExamSizes
-from gliomap.core.metrics.response.terms import Basis, Category, Disease
+from gliomap.core.metrics.response.terms import Basis, Category, Disease, LesionKind
 from gliomap.core.metrics.response.visits import Response
 
 
@@ -59,8 +59,8 @@ def judge_history(
 def _doubts_of_exams(case: Comparison) -> Iterator[str]:
     """Yield the doubts about the exams that a category rests on."""
     named = [("this exam", case.exam), ("the baseline", case.baseline)]
-    if (nadir := case.nadir_exam(case.targets)) is not case.baseline:
-        named.append(("the nadir", nadir))
+    nadirs = (case.nadir_exam(case.targets_of(kind)) for kind in LesionKind)
+    named += [("the nadir", nadir) for nadir in nadirs if nadir is not case.baseline]
     for name, exam in named:
         if exam.check_reasons:
             yield f"The outline of {name} is flagged: {'; '.join(exam.check_reasons)}."

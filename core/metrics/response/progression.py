@@ -14,7 +14,8 @@ from gliomap.core.metrics.response.thresholds import (
     has_progressed,
 )
 
-_RING_DOUBT = "RANO does not measure a thin ring, and a cavity's wall may enhance after surgery."
+_CLEAR_GROWTH_ML = 2.0  # four times a nodule that is just measurable
+_THIN_DOUBT = "RANO does not measure a thin wall, and a cavity's wall may enhance after surgery."
 _FLAIR_DOUBT = "The new lesion does not enhance, and treatment can cause such a change."
 _SMALL_DOUBT = "The targets are too small to be measurable, so their change may be noise."
 
@@ -38,20 +39,16 @@ def signs_of_progression(case: Comparison) -> list[Sign]:
 
 
 def _in_targets(case: Comparison) -> Iterator[Sign]:
-    """Judge all targets, and then each kind alone, lest a large one in FLAIR hide the other."""
-    groups = {case.targets: ""}
-    for kind in LesionKind:
-        numbers = tuple(n for n in case.targets if case.baseline.lesions[n].kind is kind)
-        groups.setdefault(numbers, f"{kind} ")
+    """Judge each kind's targets alone, lest a large one in FLAIR hide the other."""
     least = CHANGES[case.basis][Category.PROGRESSION]
-    for numbers, whose in groups.items():
-        found = case.sum_of(numbers)
+    for kind in LesionKind:
+        found = case.sum_of(numbers := case.targets_of(kind))
         if found and has_progressed(found.value, found.nadir, case.basis):
-            change = case.change_text(found.value, found.nadir, "nadir", whose)
-            rule = f"PD from +{100 * least:.0f} %" if found.nadir else "a target has come back"
+            change = case.change_text(found.value, found.nadir, "nadir")
+            rule = f"PD needs a rise of {100 * least:.0f} %" if found.nadir else "one has come back"
             is_sure = any(case.exam.lesions[number].measurable for number in numbers)
-            yield Sign(f"{change}: {rule}.", None if is_sure else _SMALL_DOUBT)
-            return
+            text = f"{case.sum_text(found.value, kind)}, {change}: {rule}."
+            yield Sign(text, None if is_sure else _SMALL_DOUBT)
 
 
 def _in_other_lesion(case: Comparison, number: int, size: LesionSize) -> Sign | None:
@@ -72,15 +69,22 @@ def _in_other_lesion(case: Comparison, number: int, size: LesionSize) -> Sign | 
                 f"Lesion {number}, which {what}, has grown by 5 x 5 mm or more, from "
                 f"{_text(least.diameters_mm)} to {_text(size.diameters_mm)}."
             )
-    least = min(history, key=lambda earlier: earlier.volume_ml)
+    if size.measurable:
+        return None
+    return _in_unmeasurable(number, size, min(history, key=lambda earlier: earlier.volume_ml))
+
+
+def _in_unmeasurable(number: int, size: LesionSize, least: LesionSize) -> Sign | None:
+    """Judge what RANO leaves to the eye: clear growth of a lesion that cannot be measured."""
+    volumes = f"from {least.volume_ml:.2f} to {size.volume_ml:.2f} mL"
     before = least.outer_mm or least.diameters_mm
     has_more = has_progressed(size.volume_ml, least.volume_ml, Basis.VOLUME)
     if size.outer_mm and _is_large_ring(size) and has_more and _is_wider(size.outer_mm, before):
-        return Sign(
-            f"Lesion {number}, a ring, has grown from {_text(before)} to {_text(size.outer_mm)}, "
-            f"and from {least.volume_ml:.2f} to {size.volume_ml:.2f} mL.",
-            _RING_DOUBT,
-        )
+        sizes = f"from {_text(before)} to {_text(size.outer_mm)}"
+        return Sign(f"Lesion {number}, a ring, has grown {sizes}, and {volumes}.", _THIN_DOUBT)
+    if at_least(size.volume_ml - least.volume_ml, max(least.volume_ml, _CLEAR_GROWTH_ML)):
+        rule = f"Lesion {number} is not measurable, but has at least doubled, {volumes}."
+        return Sign(rule, _THIN_DOUBT)
     return None
 
 
@@ -93,7 +97,9 @@ def _in_new_lesion(
         rule = f"Lesion {number} {how} and is measurable: {_text(size.diameters_mm)}."
         return Sign(rule, None if case.counts(size) else _FLAIR_DOUBT)
     if size.outer_mm and _is_large_ring(size):
-        return Sign(f"Lesion {number} {how}: a ring of {_text(size.outer_mm)}.", _RING_DOUBT)
+        return Sign(f"Lesion {number} {how}: a ring of {_text(size.outer_mm)}.", _THIN_DOUBT)
+    if size.kind is LesionKind.ENHANCING and at_least(size.volume_ml, _CLEAR_GROWTH_ML):
+        return Sign(f"Lesion {number} {how}: {size.volume_ml:.2f} mL of thin tumor.", _THIN_DOUBT)
     was_complete = any(not case.remaining(exam) for exam in case.earlier[1:])
     if was_complete and history[0].present and case.counts(size):
         rule = f"Lesion {number} has come back after a complete response."

@@ -83,8 +83,7 @@ def lesion_history(tracking: Tracking, track: Track, baseline: int) -> list[Sigh
         elif last and not is_imaged(last.pieces, last.memo, memo):
             history.append(Sighting(State.UNKNOWN, last, note="Part of it is not imaged."))
         else:
-            placed = steady_diameters.placed_diameters(memo, matches)
-            found = steady_diameters.measure_outline(memo, matches.pieces[track], placed)
+            found = steady_diameters.measure_outline(memo, matches, track)
             # The baseline is measured afresh, so that exams before it have no say in the response.
             sighting, anchor = _steadied(found, None if index == baseline else anchor)
             if last is None:

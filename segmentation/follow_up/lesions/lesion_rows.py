@@ -43,8 +43,8 @@ class TrackedLesion:
     def has_merged_with(self, other: "TrackedLesion", index: int) -> bool:
         """Return whether it hangs together with another lesion in an exam, or is that lesion."""
         matches = self.tracking.matches[index]
-        groups = matches.merged if matches and other.kind is self.kind else ()
-        return other is self or any({self.track, other.track} <= group for group in groups)
+        whole = matches.whole_of(self.track) if matches else {self.track}
+        return other.kind is self.kind and other.track in whole
 
 
 def lesion_rows(

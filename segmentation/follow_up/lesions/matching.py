@@ -71,6 +71,10 @@ class Matches:
     last_seen: Mapping[Track, Footprint] = field(default_factory=dict)
     by_reader: frozenset[Track] = frozenset()
 
+    def whole_of(self, track: Track) -> frozenset[Track]:
+        """Return a lesion with those that it has merged with."""
+        return frozenset([track]).union(*(group for group in self.merged if track in group))
+
     def find(self, point: Point) -> tuple[Track, Piece] | None:
         """Find the piece at or near a point of the exam."""
         owned = [(track, piece) for track, pieces in self.pieces.items() for piece in pieces]

@@ -10,7 +10,12 @@ from scipy.spatial import KDTree
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Geometry, Point
 from gliomap.core.label_map import LabelMap, in_region
-from gliomap.core.metrics.components import FULL_CONNECTIVITY, Components, find_components
+from gliomap.core.metrics.components import (
+    FULL_CONNECTIVITY,
+    Components,
+    drop_empty_slices,
+    find_components,
+)
 from gliomap.core.metrics.lesion_diameters import LesionDiameters, measure_lesions
 from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.tissues import Region, Tissue
@@ -19,6 +24,9 @@ from gliomap.core.tissues import Region, Tissue
 SPECK_ML = {LesionKind.ENHANCING: 0.05, LesionKind.NON_ENHANCING: 0.15}
 MOST_PIECES = 100  # of a kind in one exam; no glioma has more, so the smaller rest count as specks
 _GAP_MM = 3.0  # fragments of a patchy ring lie this close, and are one piece
+_LEAST_FRAGMENT_ML = (
+    0.01  # smaller ones join only larger ones, or a cloud of them would be a lesion
+)
 _LEAST_MEASURABLE_ML = 0.15  # a disc of 10 mm in two slices of 1 mm
 _SAMPLE_VOXELS = 3000  # they lie 3 mm apart in 80 mL, which is near enough for matching
 
@@ -139,22 +147,17 @@ def find_pieces(labels: LabelMap, kind: LesionKind, thickness_mm: float) -> Exam
     if not mask.any():
         none = np.zeros(0, np.intp)
         return ExamPieces((), Piece(kind, grid, none.reshape(3, 0), none > 0), none)
-    inner = bounding_box(mask)
-    components = find_components(mask[inner])
-    corner = np.array([a.start + b.start for a, b in zip(box, inner, strict=True)])[:, None]
-    voxels = components.voxels + corner
+    components = find_components(mask)
+    voxels = components.voxels + np.array([side.start for side in box])[:, None]
     counts = np.full(voxels.shape[1], True)
     if kind is LesionKind.ENHANCING:
         counts = labels.tissues[tuple(voxels)] == Tissue.ENHANCING.value
     everything = Piece(kind, grid, voxels, counts)
-    groups = _join_fragments(components, mask[inner], grid)[components.labels]
+    groups = _join_fragments(components, grid)[components.labels]
     groups = _part_nodules(everything, components.labels, groups, labels, thickness_mm)
 
     volumes = np.bincount(groups, counts) * grid.voxel_volume / 1000
-    # A cloud of specks is no lesion, however many of them lie close together.
-    largest = np.zeros(len(volumes))
-    np.maximum.at(largest, groups[components.starts], components.sizes * grid.voxel_volume / 1000)
-    large = np.flatnonzero(np.minimum(volumes, largest).round(9) >= SPECK_ML[kind])
+    large = np.flatnonzero(volumes.round(9) >= SPECK_ML[kind])
     kept = large[np.argsort(-volumes[large], kind="stable")][:MOST_PIECES]
     rest = ~np.isin(groups, kept) & counts
     pieces = tuple(everything.part(groups == group) for group in kept)
@@ -163,14 +166,29 @@ def find_pieces(labels: LabelMap, kind: LesionKind, thickness_mm: float) -> Exam
     )
 
 
-def _join_fragments(components: Components, mask: Array, grid: Geometry) -> Array:
+def _join_fragments(components: Components, grid: Geometry) -> Array:
     """Give one number to components that lie within a small gap of one another."""
-    if len(components.sizes) == 1:
-        return np.zeros(1, np.intp)
-    widths = (_GAP_MM / grid.spacing + 1.01).astype(int)
-    grown = ndimage.maximum_filter(mask, widths.tolist(), mode="constant")
-    clusters = ndimage.label(grown, FULL_CONNECTIVITY)[0]
-    groups: Array = clusters[tuple(components.voxels[:, components.starts])].astype(np.intp)
+    groups = np.arange(len(components.sizes))
+    is_fragment = components.sizes * grid.voxel_volume / 1000 >= _LEAST_FRAGMENT_ML
+    fragments = np.flatnonzero(is_fragment)
+    if len(fragments) > 1:
+        voxels = components.voxels_of(fragments)
+        corner = voxels.min(axis=1, keepdims=True)
+        mask = np.zeros(np.ptp(voxels, axis=1) + 1, np.bool_)
+        mask[tuple(voxels - corner)] = True
+        widths = (_GAP_MM / grid.spacing + 1.01).astype(int)
+        compact, kept = drop_empty_slices(mask, int(widths.max()))
+        grown = ndimage.maximum_filter(compact, widths.tolist(), mode="constant")
+        firsts = components.voxels[:, components.starts[fragments]] - corner
+        at = tuple(map(np.searchsorted, kept, firsts))
+        groups[fragments] = len(groups) + ndimage.label(grown, FULL_CONNECTIVITY)[0][at]
+    if fragments.size and (dust := np.flatnonzero(~is_fragment)).size:
+        members = np.flatnonzero(is_fragment[components.labels])
+        tree = KDTree(in_mm(components.voxels[:, members], grid.affine), balanced_tree=False)
+        points = in_mm(components.voxels[:, components.starts[dust]], grid.affine)
+        distances, nearest = tree.query(points, distance_upper_bound=_GAP_MM + grid.spacing.max())
+        is_near = np.isfinite(distances)
+        groups[dust[is_near]] = groups[components.labels[members[nearest[is_near]]]]
     return groups
 
 

@@ -11,7 +11,7 @@ from gliomap.core.metrics.diameters import Diameters, Line
 from gliomap.core.metrics.lesion_diameters import acquired_thickness_mm
 from gliomap.core.metrics.lesion_voxels import LesionVoxels
 from gliomap.segmentation.follow_up.lesions.exam_memo import ExamMemo
-from gliomap.segmentation.follow_up.lesions.matching import Matches
+from gliomap.segmentation.follow_up.lesions.matching import Matches, Track
 from gliomap.segmentation.follow_up.lesions.pieces import Piece, axial_axis, in_mm
 
 # An outline has hardly changed if its volume and its largest section are within this share, which
@@ -36,13 +36,16 @@ class Outline:
         Those across a ring.
     is_placed
         Whether the reader placed any of them.
+    partners
+        How many lesions it has merged with.
     """
 
     memo: ExamMemo
     pieces: tuple[Piece, ...]
     diameters: tuple[Diameters, ...]
     outer: Diameters | None
-    is_placed: bool = False
+    is_placed: bool
+    partners: int
 
     @property
     def volume_ml(self) -> float:
@@ -75,7 +78,7 @@ class Outline:
         return float(np.sum([piece.sections_mm2 for piece in self.pieces], axis=0).max())
 
 
-def placed_diameters(memo: ExamMemo, matches: Matches) -> Mapping[Piece, Diameters | None]:
+def _placed_diameters(memo: ExamMemo, matches: Matches) -> Mapping[Piece, Diameters | None]:
     """Find the piece that each pair of hand-placed diameters measures.
 
     A pair across lesions that have merged goes to the largest, and the others get None.
@@ -100,14 +103,13 @@ def placed_diameters(memo: ExamMemo, matches: Matches) -> Mapping[Piece, Diamete
     return memo.get(("placed", matches, placed), work_out) if placed else {}
 
 
-def measure_outline(
-    memo: ExamMemo, pieces: tuple[Piece, ...], placed: Mapping[Piece, Diameters | None]
-) -> Outline:
+def measure_outline(memo: ExamMemo, matches: Matches, track: Track) -> Outline:
     """Measure a lesion's pieces.
 
     Measurable pieces add up if they share a slice, as they would have in one section before they
     split. Those above one another do not, or a split alone would double the product.
     """
+    pieces, placed = matches.pieces[track], _placed_diameters(memo, matches)
     thickness = acquired_thickness_mm(memo.exam.case.scan, pieces[0].kind)
     measured = {piece: piece.diameters(memo.exam.labels, thickness) for piece in pieces}
     solid = {p: one for p in pieces if (one := placed.get(p, measured[p].solid))}
@@ -123,12 +125,13 @@ def measure_outline(
     rings = (one.outer for one in measured.values() if one.outer)
     outer = max(rings, key=lambda ring: ring.product_mm2, default=None)
     is_placed = any(piece in placed for piece in pieces)
-    return Outline(memo, pieces, tuple(solid[piece] for piece in ranked), outer, is_placed)
+    diameters, partners = tuple(solid[piece] for piece in ranked), len(matches.whole_of(track)) - 1
+    return Outline(memo, pieces, diameters, outer, is_placed, partners)
 
 
 def has_hardly_changed(now: Outline, then: Outline) -> bool:
     """Return whether two outlines differ by no more than two drawings of one lesion do."""
-    ratios = now.volume_ml / then.volume_ml, now.section_mm2 / then.section_mm2
+    ratios = now.volume_ml / then.volume_ml, _area_ratio(now, then)
     if max(abs(ratio - 1) for ratio in ratios) > _SAME_SIZE:
         return False
     key = "unchanged", now.pieces, then.pieces, now.diameters, then.diameters
@@ -139,13 +142,13 @@ def has_hardly_changed(now: Outline, then: Outline) -> bool:
 
 def has_jumped(now: Outline, then: Outline) -> bool:
     """Return whether the product has changed in a way that the largest section has not."""
-    expected = then.product_mm2 * now.section_mm2 / then.section_mm2
+    expected = then.product_mm2 * _area_ratio(now, then)
     return abs(now.product_mm2 - expected) > _JUMP * expected
 
 
 def with_diameters_of(now: Outline, then: Outline) -> Outline:
     """Give an outline the diameters of an earlier one, scaled with its largest section."""
-    scale = float(np.sqrt(now.section_mm2 / then.section_mm2))
+    scale = float(np.sqrt(_area_ratio(now, then)))
     return replace(now, diameters=moved_diameters(then, now.memo, scale))
 
 
@@ -153,6 +156,18 @@ def moved_diameters(outline: Outline, to: ExamMemo, scale: float = 1.0) -> tuple
     """Move an outline's diameters into the nearest axial slice of another exam."""
     motion, grid = outline.memo.exam.motion_to(to.exam), to.exam.labels.geometry
     return tuple(_moved(one, motion, grid, scale) for one in outline.diameters)
+
+
+def _is_joined_otherwise(one: Outline, other: Outline) -> bool:
+    """Return whether the lesion has merged or split between two outlines."""
+    return (one.partners, len(one.pieces)) != (other.partners, len(other.pieces))
+
+
+def _area_ratio(now: Outline, then: Outline) -> float:
+    """Compare the largest sections; by volume after a merge or split, as a bridge adds to them."""
+    if _is_joined_otherwise(now, then):
+        return float(np.cbrt(now.volume_ml / then.volume_ml) ** 2)
+    return now.section_mm2 / then.section_mm2
 
 
 def _moved(diameters: Diameters, motion: Array, grid: Geometry, scale: float) -> Diameters:
@@ -182,8 +197,9 @@ def _lies_at(one: Outline, other: Outline) -> bool:
     reach = _NEAR_MM + max(grid.spacing.max(), one.pieces[0].grid.spacing.max()) / 2
     own = np.hstack([piece.voxels[:, piece.counts] for piece in one.pieces])
     sample = in_mm(own[:, :: 1 + own.shape[1] // 1000], motion @ one.pieces[0].grid.affine)
-    # A reader's diameters may end anywhere.
-    ends = in_mm(_ends(() if one.is_placed else one.diameters).T, motion)
+    # A reader's diameters may end anywhere, and others in the bridge to another piece.
+    is_free = one.is_placed or _is_joined_otherwise(one, other)
+    ends = in_mm(_ends(() if is_free else one.diameters).T, motion)
     near, at_ends = (
         np.isfinite(tree.query(points, distance_upper_bound=reach)[0]) for points in (sample, ends)
     )
