@@ -63,6 +63,7 @@ nav:
       - reference/inputs.md
       - reference/outputs.md
       - reference/measurements.md
+      - reference/response.md
       - reference/parameters.md
       - reference/limits.md
       - reference/api.md

@@ -1,6 +1,6 @@
 """From a patient's outlined exams to each one's lesions and response."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -72,7 +72,7 @@ def assess(
     """
     course, progress = course or Course(), progress or Progress()
     check_exam_count(len(exams))
-    if len({exam.key for exam in exams}) < len(exams):
+    if len(keys := {exam.key for exam in exams}) < len(exams):
         raise InputError("Two exams have the same key. Give each its own.")
     progress.stage("Matching the lesions", 0)
     memos = [ExamMemo(exam) for exam in exams]
@@ -100,7 +100,8 @@ def assess(
         )
         for index, exam in enumerate(exams)
     )
-    numbers = (*found.numbers(), *(one for one in course.numbers if one.by_reader))
+    corrections = (one for one in course.numbers if one.by_reader and one.exam in keys)
+    numbers = (*found.numbers(), *corrections)
     return FollowUp(followed, course, baseline, found.disease, targets, numbers)
 
 
@@ -174,7 +175,7 @@ def _sizes(
 
 def _targets(baseline: ExamSizes, disease: Disease, course: Course) -> tuple[int, ...]:
     """Take those of the reader's targets that the baseline has; if it has none, propose some."""
-    present: Mapping[int, bool] = {n: size.present for n, size in baseline.lesions.items()}
+    present = {n: size.present for n, size in baseline.lesions.items()}
     chosen = tuple(sorted({number for number in course.targets or () if present.get(number)}))
     return chosen if chosen or course.targets == () else propose_targets(baseline, disease)
 

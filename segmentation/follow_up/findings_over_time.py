@@ -119,6 +119,15 @@ class FollowUp:
         The numbers of the target lesions.
     numbers
         As `Course.numbers`, these keep the reader's matches and every lesion's present number.
+
+    Examples
+    --------
+    >>> from gliomap.sample_data import synthetic_case
+    >>> from gliomap.segmentation import TimelineExam, assess
+    >>> case = synthetic_case(spacing=4.0)
+    >>> follow_up = assess([TimelineExam(key, case, case.reference) for key in (0, 1)])
+    >>> print(follow_up.disease, follow_up.exams[1].lesions[0].trend)
+    enhancing stable
     """
 
     exams: tuple[FollowedExam, ...]

@@ -36,6 +36,15 @@ class TimelineExam:
         Whether `labels` stand as they are. Otherwise the other exams may change them.
     doubts
         Why it may be badly aligned, or of another patient.
+
+    Examples
+    --------
+    >>> from gliomap.sample_data import synthetic_case
+    >>> from gliomap.segmentation import TimelineExam
+    >>> case = synthetic_case(spacing=4.0)
+    >>> exam = TimelineExam(0, case, case.reference, keep_labels=True)
+    >>> float(exam.motion_to(exam).trace())
+    4.0
     """
 
     key: int
@@ -91,6 +100,13 @@ class Course:
         The measure that gives the response.
     numbers
         Corrections of the lesions' matches, and the numbers to keep.
+
+    Examples
+    --------
+    >>> import datetime
+    >>> from gliomap.segmentation import Course
+    >>> print(Course(radiotherapy_end=datetime.date(2024, 3, 1)).basis)
+    products
     """
 
     baseline: int | None = None

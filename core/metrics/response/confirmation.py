@@ -24,7 +24,7 @@ def why_preliminary(
     if category in _RESPONSES:
         upheld_by = _RESPONSES[_RESPONSES.index(category) :]
         start = f"{category} needs confirming after four weeks"
-    elif category is Category.PROGRESSION and _may_be_pseudoprogression(visit, radiotherapy_end):
+    elif category is Category.PROGRESSION and may_be_pseudoprogression(visit, radiotherapy_end):
         upheld_by = (category,)
         when = "within" if visit.date else "that may lie within"
         start = f"PD {when} twelve weeks of radiotherapy may be pseudoprogression"
@@ -46,7 +46,8 @@ def why_preliminary(
     return f"{start}, and no exam has confirmed it yet."
 
 
-def _may_be_pseudoprogression(visit: Visit, radiotherapy_end: datetime.date | None) -> bool:
+def may_be_pseudoprogression(visit: Visit, radiotherapy_end: datetime.date | None) -> bool:
+    """Return whether PD at this visit may be an effect of radiotherapy."""
     if radiotherapy_end is None or visit.clinical is ClinicalStatus.WORSE:
         return False
     return visit.date is None or (visit.date - radiotherapy_end).days <= PSEUDOPROGRESSION_DAYS

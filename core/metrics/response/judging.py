@@ -6,10 +6,13 @@ from dataclasses import replace
 
 from gliomap.core.metrics.response.categories import propose_category
 from gliomap.core.metrics.response.comparison import Comparison
-from gliomap.core.metrics.response.confirmation import why_preliminary
+from gliomap.core.metrics.response.confirmation import may_be_pseudoprogression, why_preliminary
 from gliomap.core.metrics.response.sizes import ExamSizes
 from gliomap.core.metrics.response.terms import Basis, Category, Disease, LesionKind
+from gliomap.core.metrics.response.thresholds import has_progressed
 from gliomap.core.metrics.response.visits import Response
+
+_LEVELED_OFF = "The targets rose soon after radiotherapy and little since, as in pseudoprogression."
 
 
 def judge_history(
@@ -35,6 +38,8 @@ def judge_history(
             doubts.append(f"The products imply {products}, but the volumes {volume}.")
         if proposals[basis].category is not Category.NOT_EVALUABLE:
             doubts += _doubts_of_exams(cases[basis])
+        if _has_leveled_off(cases[basis], radiotherapy_end):
+            doubts.append(_LEVELED_OFF)
         confirmed = exam.visit.confirmed
         responses.append(Response(proposals, basis, tuple(dict.fromkeys(doubts)), confirmed))
         if not cases[basis].lack and confirmed is not Category.NOT_EVALUABLE:
@@ -54,6 +59,19 @@ def judge_history(
             proposals = {**response.proposals, by: replace(proposal, preliminary=why)}
             responses[index] = replace(response, proposals=proposals)
     return responses
+
+
+def _has_leveled_off(case: Comparison, radiotherapy_end: datetime.date | None) -> bool:
+    """Return whether the targets are PD only by a rise that may have been pseudoprogression."""
+    found = case.sum_of(case.targets)
+    if not (found and has_progressed(found.value, found.nadir, case.basis)):
+        return False
+    early = (
+        one for one in case.earlier[1:] if may_be_pseudoprogression(one.visit, radiotherapy_end)
+    )
+    sums = (exam.total(case.targets, case.basis) or 0.0 for exam in early)
+    rise = next((one for one in sums if has_progressed(one, found.nadir, case.basis)), None)
+    return rise is not None and not has_progressed(found.value, rise, case.basis)
 
 
 def _doubts_of_exams(case: Comparison) -> Iterator[str]:

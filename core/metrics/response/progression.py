@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gliomap.core.metrics.diameters import SMALLEST_MEASURABLE_MM
 from gliomap.core.metrics.response.comparison import Comparison
 from gliomap.core.metrics.response.sizes import LesionSize
 from gliomap.core.metrics.response.terms import Basis, Category, LesionKind
@@ -14,6 +13,7 @@ from gliomap.core.metrics.response.thresholds import (
     has_progressed,
 )
 
+_LARGE_RING_MM = 10.0  # across, both ways: it would be measurable if it were solid
 _CLEAR_GROWTH_ML = 2.0  # four times a nodule that is just measurable
 _THIN_DOUBT = "RANO does not measure a thin wall, and a cavity's wall may enhance after surgery."
 _FLAIR_DOUBT = "The new lesion does not enhance, and treatment can cause such a change."
@@ -108,7 +108,7 @@ def _in_new_lesion(
 
 
 def _is_large_ring(size: LesionSize) -> bool:
-    return at_least(min(size.outer_mm or (0.0,)), SMALLEST_MEASURABLE_MM)
+    return at_least(min(size.outer_mm or (0.0,)), _LARGE_RING_MM)
 
 
 def _is_wider(now: tuple[float, float], before: tuple[float, float]) -> bool:

@@ -4,7 +4,14 @@ from enum import StrEnum
 
 
 class Category(StrEnum):
-    """A RANO response category."""
+    """A RANO response category.
+
+    Examples
+    --------
+    >>> from gliomap.core import Category
+    >>> Category("PD") is Category.PROGRESSION
+    True
+    """
 
     COMPLETE_RESPONSE = "CR"
     PARTIAL_RESPONSE = "PR"
@@ -15,21 +22,42 @@ class Category(StrEnum):
 
 
 class Basis(StrEnum):
-    """The measure by which lesions are compared."""
+    """The measure by which lesions are compared.
+
+    Examples
+    --------
+    >>> from gliomap.core import Basis
+    >>> Basis("volume") is Basis.VOLUME
+    True
+    """
 
     PRODUCTS = "products"
     VOLUME = "volume"
 
 
 class LesionKind(StrEnum):
-    """Whether a lesion is measured in T1c or in FLAIR."""
+    """Whether a lesion is measured in T1c or in FLAIR.
+
+    Examples
+    --------
+    >>> from gliomap.core import LesionKind
+    >>> LesionKind("non-enhancing") is LesionKind.NON_ENHANCING
+    True
+    """
 
     ENHANCING = "enhancing"
     NON_ENHANCING = "non-enhancing"
 
 
 class Disease(StrEnum):
-    """The kinds of lesion by which a patient is judged."""
+    """The kinds of lesion by which a patient is judged.
+
+    Examples
+    --------
+    >>> from gliomap.core import Disease
+    >>> Disease("mixed") is Disease.MIXED
+    True
+    """
 
     ENHANCING = "enhancing"
     NON_ENHANCING = "non-enhancing"
@@ -37,7 +65,14 @@ class Disease(StrEnum):
 
 
 class Trend(StrEnum):
-    """How a lesion has changed since the exam before."""
+    """How a lesion has changed since the exam before.
+
+    Examples
+    --------
+    >>> from gliomap.core import Trend
+    >>> Trend("gone") is Trend.GONE
+    True
+    """
 
     NEW = "new"
     GROWING = "growing"
@@ -47,7 +82,14 @@ class Trend(StrEnum):
 
 
 class Steroids(StrEnum):
-    """The dose of corticosteroids, against that at the baseline."""
+    """The dose of corticosteroids, against that at the baseline.
+
+    Examples
+    --------
+    >>> from gliomap.core import Steroids
+    >>> Steroids("increased") is Steroids.INCREASED
+    True
+    """
 
     NONE = "none"
     STABLE = "stable"
@@ -55,7 +97,14 @@ class Steroids(StrEnum):
 
 
 class ClinicalStatus(StrEnum):
-    """The patient's state against the baseline. `WORSE` is a decline that the tumor caused."""
+    """The patient's state against the baseline. `WORSE` is a decline that the tumor caused.
+
+    Examples
+    --------
+    >>> from gliomap.core import ClinicalStatus
+    >>> ClinicalStatus("worse") is ClinicalStatus.WORSE
+    True
+    """
 
     STABLE = "stable"
     WORSE = "worse"

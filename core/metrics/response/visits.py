@@ -19,6 +19,13 @@ class Visit:
         The dose of steroids and the patient's state on that day.
     confirmed
         The category that the reader chose.
+
+    Examples
+    --------
+    >>> import datetime
+    >>> from gliomap.core import Steroids, Visit
+    >>> print(Visit(datetime.date(2024, 5, 2), Steroids.STABLE).clinical)
+    None
     """
 
     date: datetime.date | None = None

@@ -1,5 +1,6 @@
 """What was worked out for an exam's labels, kept for as long as they are."""
 
+from collections import ChainMap
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, ref
@@ -9,9 +10,11 @@ from gliomap.segmentation.follow_up.timeline import TimelineExam
 
 Result = TypeVar("Result")
 
-_MOST_RESULTS = 2000  # for one exam; a long session of edits to the others would add up
+# A result is dropped once this many assessments have not used it, or edits would fill the memory.
+_KEPT_ROUNDS = 5
 
-_results: WeakKeyDictionary[LabelMap, tuple[Hashable, dict[Hashable, Any]]] = WeakKeyDictionary()
+_results: WeakKeyDictionary[LabelMap, tuple[Hashable, ChainMap[Hashable, Any]]]
+_results = WeakKeyDictionary()
 
 
 class ExamMemo:
@@ -23,15 +26,14 @@ class ExamMemo:
     def __init__(self, exam: TimelineExam) -> None:
         self.exam = exam
         state = tissue_digest(exam.labels.tissues), ref(exam.case.scan)
-        known, results = _results.get(exam.labels, (None, {}))
-        self._results = results if known == state and len(results) < _MOST_RESULTS else {}
+        known, results = _results.get(exam.labels, (None, ChainMap()))
+        self._results = ChainMap({}, *results.maps[: _KEPT_ROUNDS if known == state else 0])
         _results[exam.labels] = state, self._results
 
     def get(self, key: Hashable, work_out: Callable[[], Result]) -> Result:
         """Return the result that is kept under a key, working it out the first time."""
-        if key not in self._results:
-            self._results[key] = work_out()
-        result: Result = self._results[key]
+        result: Result = self._results[key] if key in self._results else work_out()
+        self._results[key] = result
         return result
 
     def seen_from(self, other: "ExamMemo") -> Hashable:

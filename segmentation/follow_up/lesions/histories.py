@@ -34,7 +34,7 @@ class Sighting:
     Attributes
     ----------
     outline
-        Its outline in this exam, or else its last one; None before its first.
+        Its outline in this exam, or else the one that stands for it; None before its first.
     diameters
         Those that count, in this exam's millimeters.
     is_new
@@ -59,13 +59,13 @@ class Sighting:
             return LesionSize(kind)
         if self.state is State.UNKNOWN or self.outline is None:
             return None
-        ring, (best, *others) = self.outline.outer, self.diameters or (None,)
+        ring, best = self.outline.outer, next(iter(self.diameters), None)
         return LesionSize(
             kind,
             self.outline.volume_ml,
             (best.long.length_mm, best.short.length_mm) if best else (0.0, 0.0),
             bool(best and best.measurable),
-            sum(one.product_mm2 for one in others if one),
+            sum(one.product_mm2 for one in self.diameters[1:]),
             (ring.long.length_mm, ring.short.length_mm) if ring else None,
         )
 
@@ -86,11 +86,12 @@ def lesion_history(tracking: Tracking, track: Track, baseline: int) -> list[Sigh
             found = steady_diameters.measure_outline(memo, matches, track)
             # The baseline is measured afresh, so that exams before it have no say in the response.
             sighting, anchor = _steadied(found, None if index == baseline else anchor)
+            by_reader = track in matches.by_reader
             if last is None:
-                by_reader = track in matches.by_reader
                 sighting = _look_back(tracking, sighting, found, history, baseline, by_reader)
             elif _last_known(history) is State.ABSENT:
-                sighting = replace(sighting, is_new=True, note="It has come back.")
+                if by_reader or not _was_missed(tracking, found, history):
+                    sighting = replace(sighting, is_new=True, note="It has come back.")
             elif not is_imaged(found.pieces, memo, last.memo):
                 sighting = replace(sighting, note="Part of it was not imaged before.", doubt=True)
             history.append(sighting)
@@ -133,9 +134,29 @@ def _not_outlined(
         return Sighting(State.UNKNOWN, last, note="Its place is not imaged.")
     if look is Look.DIFFERENT:
         return Sighting(State.ABSENT, last)
-    note = "It is not outlined, but its place looks the same, so it keeps its last size."
-    diameters = steady_diameters.moved_diameters(last, memo)
-    return Sighting(State.NOT_OUTLINED, last, diameters, note=note, doubt=_is_sizable(last))
+    return _taken_from(last, memo, "before")
+
+
+def _taken_from(outline: Outline, memo: ExamMemo, when: str) -> Sighting:
+    note = f"It is not outlined, but its place looks the same as {when}, and is given that size."
+    diameters = steady_diameters.moved_diameters(outline, memo)
+    return Sighting(State.NOT_OUTLINED, outline, diameters, note=note, doubt=_is_sizable(outline))
+
+
+def _was_missed(tracking: Tracking, found: Outline, history: list[Sighting]) -> bool:
+    """Tell whether a lesion that had gone shows in the exams before after all, and mark it so."""
+    missed = None
+    for index in reversed(range(len(history))):
+        if history[index].state is State.UNKNOWN:
+            continue
+        if history[index].state is not State.ABSENT:
+            break
+        if look_at(found.pieces, found.memo, tracking.memos[index]) is not Look.SAME:
+            if missed:
+                history[missed] = replace(history[missed], is_new=True)
+            break
+        missed, history[index] = index, _taken_from(found, tracking.memos[index], "later")
+    return missed is not None
 
 
 def _look_back(

@@ -20,6 +20,10 @@ _NEEDS = {
     LesionKind.ENHANCING: (Region.ENHANCING, "T1c", "an outline of the enhancing tumor"),
     LesionKind.NON_ENHANCING: (Region.WHOLE, "FLAIR or T2", "an outline of the whole tumor"),
 }
+_TISSUES = {
+    LesionKind.ENHANCING: (Tissue.ENHANCING,),
+    LesionKind.NON_ENHANCING: (Tissue.EDEMA, Tissue.NON_ENHANCING),
+}
 
 
 class Look(Enum):
@@ -36,8 +40,9 @@ def missing_for(memo: ExamMemo, kind: LesionKind) -> str | None:
     labels = memo.exam.labels
     if _pair(memo, memo).sequence_for(kind):
         return None if region in labels.regions else outline
-    tissue = Tissue.ENHANCING if kind is LesionKind.ENHANCING else Tissue.EDEMA
-    is_drawn = memo.get(("drawn", kind), lambda: bool((labels.tissues == tissue.value).any()))
+    is_drawn = memo.get(
+        ("drawn", kind), lambda: any((labels.tissues == one.value).any() for one in _TISSUES[kind])
+    )
     return None if is_drawn and region in labels.regions else sequence
 
 

@@ -155,7 +155,7 @@ def _link(earlier: Mapping[Track, Footprint], places: Sequence[Footprint]) -> li
     shares = np.maximum(_shares(old, places), _shares(places, old).T)
     linked = shares >= _MATCH_SHARE
     # What is left over on both sides needs less: to touch, or to lie one within the other.
-    for new in np.flatnonzero(~linked.any(axis=0)):
+    for new in np.flatnonzero(~linked.any(axis=0)).tolist():
         free = np.flatnonzero(~linked.any(axis=1))
         for one in free[np.argsort(-shares[free, new], kind="stable")]:
             is_inside = old[one].surrounds(places[new]) or places[new].surrounds(old[one])

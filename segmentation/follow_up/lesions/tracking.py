@@ -80,7 +80,9 @@ def track_lesions(
 
 def _name(named: dict[int, Track], matches: Matches, kept: Sequence[LesionNumber]) -> None:
     """Give each kept number that is still free to the lesion at its point, if that has none."""
-    for one in sorted(kept, key=lambda one: one.number):
+    centers = {piece.center_mm for own in matches.pieces.values() for piece in own if kept}
+    # Unedited lesions come first, lest one take the number of a neighbor that was erased.
+    for one in sorted(kept, key=lambda one: (one.point not in centers, one.number)):
         hit = None if one.number in named else matches.find(one.point)
         if hit and hit[0] not in named.values():
             named[one.number] = hit[0]

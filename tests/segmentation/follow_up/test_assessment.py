@@ -71,7 +71,7 @@ def exam(*shapes, unlabeled=(), sequences=tuple(BRIGHTNESS), cut=None, motion=No
     shown = draw([*unlabeled, *shapes], at) if unlabeled else tissues
     images = {name: BRIGHTNESS[name][shown] for name in sequences}
     for image in images.values():
-        image[38:42, 4:12, 20:36] = 20  # a ventricle
+        image[20:60, 4:10, 16:40] = 20  # a ventricle
         image[[0, -1]] = image[:, [0, -1]] = image[..., [0, -1]] = 0
         if cut:
             image[cut] = tissues[cut] = 0
@@ -226,6 +226,12 @@ def test_a_lesion_that_comes_back_has_its_old_number():
     assert categories(result) == "CR CR PD"
 
 
+def test_a_lesion_that_was_missed_for_being_small_does_not_come_back():
+    small = ball(RIGHT, 7)
+    result = followed(exam(ball(RIGHT, 20)), exam(unlabeled=[small]), exam(small))
+    assert (categories(result), trends(result)) == ("PR PR", {1: "stable"})
+
+
 def test_a_speck_is_no_lesion_and_is_not_new_for_growing_a_little():
     main = ball(RIGHT, 16)
     result = followed(exam(main, ball(LEFT, 3)), exam(main, ball(LEFT, 6), ball(FRONT, 3)))
@@ -352,6 +358,12 @@ def test_numbers_stay_when_exams_are_added_or_edited():
     for exams in ([first, second, third], [edited, third], [third]):
         lesions = assess(exams, kept).exams[-1].lesions
         assert [one.side for one in lesions][:2] == ["right", "left"]
+
+
+def test_a_lesion_does_not_take_the_number_of_an_erased_neighbor():
+    both = followed(exam(ball((0, 0, 0), 6), ball((10, 0, 0), 5)))
+    assert trends(both) == {1: None, 2: None}
+    assert trends(followed(exam(ball((10, 0, 0), 5)), numbers=both.numbers)) == {2: None}
 
 
 def test_the_reader_joins_and_parts_lesions():

@@ -208,6 +208,13 @@ def test_early_progression_is_preliminary(later, expected):
     assert_preliminary(judge(*exams, radiotherapy_end=START), expected)
 
 
+def test_early_progression_that_goes_no_further_is_uncertain():
+    for size, is_uncertain in ((31, True), (36, False)):
+        exams = exam(solid(20), day=20), exam(solid(30), day=50), exam(solid(size), day=110)
+        last = judge(*exams, radiotherapy_end=START)[-1]
+        assert (last.category, bool(last.doubts)) == ("PD", is_uncertain)
+
+
 def assert_preliminary(responses, expected):
     for response, words in zip(responses, expected, strict=True):
         why = response.proposed.preliminary
