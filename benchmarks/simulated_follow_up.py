@@ -1,4 +1,4 @@
-"""Later exams made from a labeled case: scanned anew, with the tumor as it was, larger or smaller."""
+"""Later exams made from a labeled case: scanned anew, with the tumor as it was or scaled."""
 
 from dataclasses import replace
 
@@ -35,6 +35,8 @@ def with_scaled_tumor(case: Case, factor: float) -> Case:
 
     The brain's outline moves with it. The reference is scaled too, and tells the true change.
     """
+    if factor == 1:
+        return case
     reference = reference_of(case)
     whole, core = reference.mask(Region.WHOLE), reference.mask(Region.CORE)
     box = box_around(whole, 2 * _YIELDING_MM)

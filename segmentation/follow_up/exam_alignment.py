@@ -9,7 +9,11 @@ from gliomap.core.errors import InputError
 from gliomap.core.geometry.alignment import align
 from gliomap.core.geometry.volume import Volume
 from gliomap.core.progress import Progress
-from gliomap.segmentation.imaging.coarse_image import CoarseImage, pattern_similarity
+from gliomap.segmentation.imaging.coarse_image import (
+    CoarseImage,
+    alignment_contrast,
+    pattern_similarity,
+)
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.exam import prepare_scan
 from gliomap.segmentation.preparation.field_of_view import check_field_of_view
@@ -23,6 +27,8 @@ from gliomap.segmentation.preparation.registration.rigid import (
 logger = logging.getLogger(__name__)
 
 _SAME_ANATOMY = 0.5  # a correlation; different patients reach 0.45
+# Unlike sequences agree little even in one brain, but this many times better than after a shift.
+_SAME_ACROSS_SEQUENCES = 1.2
 _PITCHES = (0, -20, 20)  # degrees to start from: heads nod, and slices are planned at any tilt
 # the order in which sequences are preferred for comparing two exams
 _BY_PATTERN = (Modality.T2, Modality.T1, Modality.T1C, Modality.FLAIR)
@@ -38,15 +44,13 @@ class Alignment:
         The 4 x 4 transform from the earlier scan's RAS+ millimeters to the current one's.
     score
         How well the brains' fine patterns then agree, from 0 to 1.
+    same_anatomy
+        Whether they agree better than those of different patients do.
     """
 
     motion: Motion
     score: float
-
-    @property
-    def same_anatomy(self) -> bool:
-        """Whether the score is higher than different patients reach."""
-        return self.score >= _SAME_ANATOMY
+    same_anatomy: bool
 
 
 @single_threaded_blas()
@@ -104,7 +108,10 @@ def align_exam(earlier: Scan, current: Scan, progress: Progress | None = None) -
     registered = CoarseImage(voxels, align(moving.imaged, source, fixed.geometry), fixed.geometry)
     similarity = pattern_similarity(registered.pattern, fixed.pattern)
     logger.info("Registered the earlier %s to the current %s: similarity %.2f", *pair, similarity)
-    return Alignment(motion, similarity)
+    same = similarity >= _SAME_ANATOMY
+    if not same and pair[0] != pair[1]:
+        same = alignment_contrast(fixed.pattern, registered.pattern) >= _SAME_ACROSS_SEQUENCES
+    return Alignment(motion, similarity, same)
 
 
 def _pair_rank(pair: tuple[Modality, Modality]) -> tuple[bool, bool, list[int]]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from gliomap.core.case import Case, Exam
+import numpy as np
+
+from gliomap.core.case import Case, Exam, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_resampling import resample_labels
@@ -10,8 +12,10 @@ from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
 from gliomap.segmentation.follow_up.exam_alignment import align_exam
 from gliomap.segmentation.follow_up.timeline import TimelineExam
+from gliomap.segmentation.imaging.foreground import SPARSE
 
 POOR_MATCH = "its brain does not match the other exams' well, so it may be badly aligned"
+SAME_IMAGES = "it holds the very same images as another exam"
 OTHER_TAGS = "its patient's name, ID or birth date differs from the other exams'"
 
 
@@ -55,6 +59,7 @@ def join_exam(
     if not same_patient:
         check_identity(case, (exam.case for exam in exams))
     doubts = [OTHER_TAGS] * any(_differing_tags(case.exam, exam.case.exam) for exam in exams)
+    doubts += [SAME_IMAGES] * any(_same_images(case.scan, exam.case.scan) for exam in exams)
     # The last added of those that share most sequences: neighbors in time are most alike.
     sequences = case.scan.images.keys()
     partner = max(reversed(exams), key=lambda exam: len(exam.case.scan.images.keys() & sequences))
@@ -72,6 +77,14 @@ def in_order(exams: Sequence[TimelineExam]) -> list[TimelineExam]:
     dates = sorted((date, place) for place, exam in enumerate(exams) if (date := exam.visit.date))
     dated = (exams[place] for _, place in dates)
     return [next(dated) if exam.visit.date else exam for exam in exams]
+
+
+def _same_images(ours: Scan, theirs: Scan) -> bool:
+    shared = ours.images.keys() & theirs.images.keys()
+    pairs = [(ours.images[modality], theirs.images[modality]) for modality in shared]
+    # A sample settles it for any two real exams.
+    pairs = [(one[SPARSE], other[SPARSE]) for one, other in pairs] + pairs
+    return bool(pairs) and all(np.array_equal(*pair) for pair in pairs)
 
 
 def _differing_tags(ours: Exam, theirs: Exam) -> list[str]:

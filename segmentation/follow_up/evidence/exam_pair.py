@@ -70,7 +70,7 @@ class ExamPair:
     # Weak, since the pair is kept for as long as its scans are.
     _scans: tuple[ref[Scan], ref[Scan]]
     sequences: tuple[Modality, ...]
-    _gains: dict[Modality, Array] = field(default_factory=dict)
+    _coarse_sources: dict[Modality, tuple[Array, Array, Array]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, source: Scan, target: Scan, motion: Motion) -> "ExamPair":
@@ -91,7 +91,8 @@ class ExamPair:
         grid = self.grid.cropped(box)
         before, was_imaged = source.on_grid(grid.moved(np.linalg.inv(self.motion)))
         after, is_imaged = target.on_grid(grid)
-        before = before * align(self._gain(modality), target.coarse_grid, grid, fill=1, smooth=True)
+        gain = self._coarse(modality)[2]
+        before = before * align(gain, target.coarse_grid, grid, fill=1, smooth=True)
         known = was_imaged & is_imaged
         # Each is blurred to the sharpness of the other, or thick slices would seem a change.
         widths = [
@@ -106,6 +107,11 @@ class ExamPair:
             for image, width in zip((before, after), widths, strict=True)
         )
         return ImagePair(before, after, known)
+
+    def coarse_source(self, modality: Modality) -> tuple[Array, Array]:
+        """Return the source on the target's 2 mm grid, shaded alike, and where both show brain."""
+        before, both, gain = self._coarse(modality)
+        return before * gain, both
 
     def subtraction(self, modality: Modality) -> Volume:
         """Subtract the source from the target, in a box around the target's brain.
@@ -174,15 +180,15 @@ class ExamPair:
     def _index_map(self) -> Array:
         return self.grid.index_map(self._scan(0).geometry.moved(self.motion))
 
-    def _gain(self, modality: Modality) -> Array:
-        """Return the smooth factor, on the target's coarse grid, that shades the source alike."""
-        if modality not in self._gains:
+    def _coarse(self, modality: Modality) -> tuple[Array, Array, Array]:
+        """Return, on the target's coarse grid, the source, where both show brain, and the gain."""
+        if modality not in self._coarse_sources:
             source, target = self._scaled(modality)
             moved, grid = source.coarse_grid.moved(self.motion), target.coarse_grid
             before = align(source.coarse, moved, grid, smooth=True)
             both = align(source.coarse_brain, moved, grid) & target.coarse_brain
-            self._gains[modality] = _shading(before, target.coarse, both)
-        return self._gains[modality]
+            self._coarse_sources[modality] = before, both, _shading(before, target.coarse, both)
+        return self._coarse_sources[modality]
 
 
 _pairs: WeakKeyDictionary[Scan, WeakKeyDictionary[Scan, ExamPair]] = WeakKeyDictionary()

@@ -83,7 +83,8 @@ def _transfer(source: TimelineExam, target: TimelineExam) -> Transfer:
     basis = source.motion_to(target).tobytes() + bytes([source.keep_labels])
     made = _made.get(target.labels)
     if made is None or made[0]() is not source.labels or made[1] != basis:
-        made = _made[target.labels] = ref(source.labels), basis, transfer_labels(source, target)
+        transfer = transfer_labels(source, target, search=True)
+        made = _made[target.labels] = ref(source.labels), basis, transfer
     return made[2]
 
 

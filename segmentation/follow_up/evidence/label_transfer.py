@@ -14,6 +14,7 @@ from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region, Tissue
 from gliomap.segmentation.follow_up.evidence.exam_pair import ExamPair
+from gliomap.segmentation.follow_up.evidence.new_enhancement import with_new_enhancement
 from gliomap.segmentation.follow_up.evidence.region_transfer import RegionTransfer
 from gliomap.segmentation.follow_up.timeline import TimelineExam
 from gliomap.segmentation.imaging.filters import blur
@@ -63,11 +64,14 @@ def shared_kinds(source: TimelineExam, target: TimelineExam) -> list[LesionKind]
 
 
 @single_threaded_blas()
-def transfer_labels(source: TimelineExam, target: TimelineExam) -> Transfer:
+def transfer_labels(
+    source: TimelineExam, target: TimelineExam, *, search: bool = False
+) -> Transfer:
     """Redraw the target's labels after the source's.
 
     A lesion that only the target outlines, though the source shows it too, is dropped if the
-    source's labels are to be kept. Otherwise it stays, as missed.
+    source's labels are to be kept. Otherwise it stays, as missed. With `search`, the subtraction
+    of the two may add nodules that neither outlines.
     """
     pair, own, kinds = _pair(source, target), target.labels.tissues, shared_kinds(source, target)
 
@@ -84,14 +88,19 @@ def transfer_labels(source: TimelineExam, target: TimelineExam) -> Transfer:
         else:
             _draw_whole(tissues, mask, carried, LesionKind.ENHANCING in kinds)
         missed[tuple(seen)] = Tissue.ENHANCING if kind is LesionKind.ENHANCING else Tissue.EDEMA
-    return Transfer(with_tissues(target.labels, tissues), missed if missed.any() else None)
+    reasons = []
+    if search and LesionKind.ENHANCING in kinds:
+        drawn, tissues = tissues, with_new_enhancement(tissues, target.case.scan, pair)
+        reasons += [OutlineDoubt.BY_SUBTRACTION] * (tissues is not drawn)
+    labels = with_tissues(target.labels, tissues, *reasons)
+    return Transfer(labels, missed if missed.any() else None)
 
 
-def with_tissues(labels: LabelMap, tissues: Array) -> LabelMap:
+def with_tissues(labels: LabelMap, tissues: Array, *new_reasons: str) -> LabelMap:
     """Return the labels with the tissues that another exam led to, and a note that says so."""
     record = labels.current_record()
     lapsed = (OutlineDoubt.NOTHING_FOUND,) if tissues.any() else ()
-    reasons = tuple(reason for reason in record.check_reasons if reason not in lapsed)
+    reasons = (*(reason for reason in record.check_reasons if reason not in lapsed), *new_reasons)
     notes = tuple(dict.fromkeys((*record.notes, CARRIED)))
     record = replace(record, check_reasons=reasons, notes=notes)
     return replace(labels, tissues=tissues, follow=None).with_record(record)
