@@ -53,6 +53,7 @@ nav:
       - how-to/open-an-exam.md
       - how-to/correct.md
       - how-to/compare.md
+      - how-to/follow-a-patient.md
       - how-to/save-and-export.md
       - how-to/run-a-cohort.md
       - how-to/train.md

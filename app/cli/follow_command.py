@@ -183,6 +183,9 @@ def run(arguments: Namespace) -> int:
         print(json.dumps(follow_up_record(follow_up, identify=identify), indent=2))
     else:
         _print_tables(follow_up, identify)
+    if not all(followed.exam.visit.date for followed in follow_up.exams):
+        order = "in the order given" if len(arguments.exams) > 1 else "in the order of their names"
+        print_notes(f"Exams without a date are taken {order}. Give dates with --date.")
     for number, followed in enumerate(follow_up.exams, start=1):
         notes = dict.fromkeys((*followed.exam.case.notes, *followed.measurements.record.notes))
         print_notes(*(f"Exam {number}: {note}" for note in notes))

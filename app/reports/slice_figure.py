@@ -17,11 +17,14 @@ _JPEG_QUALITY = 95
 
 
 class SliceFigure(Flowable):
-    """A square figure, `side` points wide. Its lines and text are drawn as vectors."""
+    """A square figure, `side` points wide. Its lines and text are drawn as vectors.
 
-    def __init__(self, picture: SlicePicture, side: float) -> None:
+    Without `lengths`, lines are not labeled: a small figure would cut their numbers off.
+    """
+
+    def __init__(self, picture: SlicePicture, side: float, *, lengths: bool = True) -> None:
         super().__init__()
-        self._picture = picture
+        self._picture, self._lengths = picture, lengths
         self.width = self.height = side
 
     def draw(self) -> None:
@@ -65,6 +68,8 @@ class SliceFigure(Flowable):
             self.canv.setStrokeColor(shade)
             self.canv.setLineWidth(width)
             self.canv.lines(strokes)
+        if not self._lengths:
+            return
         x, y = upper + 4 * outward
         anchor = (
             1 if outward[0] < -0.4 else 0 if outward[0] > 0.4 else 0.5,

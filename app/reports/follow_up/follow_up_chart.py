@@ -27,7 +27,7 @@ from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 
 _DPI = 250
 _SIZE = 6.5  # of text, in points
-_HEADROOM = 1.18  # leaves room for a category above the highest point
+_HEADROOM = 1.18  # leaves room for the categories
 _MAX_TICKS = 6  # more exams than this would have their days overlap
 _MAX_LABELED = 8  # of more exams, only a change of category is labeled
 # The markers differ, so that the lines can be told apart in gray.
@@ -46,6 +46,7 @@ def follow_up_chart(follow_up: FollowUp, width: float, height: float) -> Flowabl
     for axes, basis in zip(of_targets, Basis, strict=True):
         series = target_series(follow_up, basis)
         _plot_targets(axes, axis.positions, series)
+        _label_categories(axes, axis.positions, series)
         _finish(axes, axis, f"{series.title}, {series.unit}")
     for region, values in region_series(follow_up).items():
         color, marker = _REGION_STYLES[region]
@@ -72,22 +73,19 @@ def _plot_targets(axes: Axes, places: Sequence[int], series: TargetSeries) -> No
     for category, limits in series.thresholds.items():
         # A threshold holds from the exam before to the one that it judges.
         heights, color = np.array(limits[1:], float), CATEGORY_COLORS[category]
-        axes.stairs(heights, places, baseline=None, color=color, ls="--", lw=0.8, label=category)
+        label = f"{category} threshold"
+        axes.stairs(heights, places, baseline=None, color=color, ls="--", lw=0.8, label=label)
     _plot_line(axes, places, series.values, INK.rgb(), "o")
+
+
+def _label_categories(axes: Axes, places: Sequence[int], series: TargetSeries) -> None:
+    """Write the categories along the top, where no line crosses them."""
+    style = {"ha": "center", "va": "top", "size": _SIZE, "weight": "bold"}
     before = None
-    for place, value, found in zip(places, series.values, series.categories, strict=True):
-        if found and value is not None and (found != before or len(places) <= _MAX_LABELED):
+    for place, found in zip(places, series.categories, strict=True):
+        if found and (found != before or len(places) <= _MAX_LABELED):
             color = CATEGORY_COLORS[found]
-            axes.annotate(
-                found,
-                (place, value),
-                (0, 4),
-                textcoords="offset points",
-                ha="center",
-                size=_SIZE,
-                weight="bold",
-                color=color,
-            )
+            axes.text(place, 1, found, style, color=color, transform=axes.get_xaxis_transform())
         before = found
 
 

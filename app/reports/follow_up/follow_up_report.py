@@ -54,15 +54,15 @@ from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 _TITLE = "Brain tumor follow-up"
 _FOOTER = "A category is what the measurements imply by rules after RANO 2.0. It is no diagnosis."
 _OF_SLICES = (
-    "One plane and one window for all dates. Pink outlines the labels. Yellow diameters are of "
-    "solid tumor, and blue ones across a ring, which do not count."
+    "One plane and window for all dates. Outlines are pink, diameters yellow, and a ring's outer "
+    "diameters, which do not count, blue."
 )
 _OF_CHANGE = (
-    "In a subtraction, white has become brighter and black darker. In a map of the outlines, red "
-    "has grown, blue has shrunk, and gray is in both."
+    "The slices in which the outlines differ most. In a subtraction, white has become brighter and "
+    "black darker. In a map of the outlines, red has grown, blue has shrunk, and gray is in both."
 )
-_EXAM_COLUMNS_MM = (9, 20, 14, 14, 19, 17, 19, 20, 17, 12, 21)
-_CHART_HEIGHT = 62 * mm
+_EXAM_COLUMNS_MM = (11, 18, 14, 14, 19, 17, 19, 20, 17, 12, 21)
+_CHART_HEIGHT = 56 * mm
 _LESION_TITLE_WIDTH = 27 * mm
 _EXAMS_IN_A_TABLE = 5
 _FEW_COLUMNS, _MANY_COLUMNS = 4, 6  # of pictures
@@ -82,7 +82,7 @@ def follow_up_pdf(follow_up: FollowUp, *, identify: bool = False) -> bytes:
         *_header(follow_up, names, identify),
         data_table(exam_rows(follow_up, identify=identify), widths, left_aligned=2),
         Spacer(0, 1.3 * mm),
-        paragraph(f"{MARKS} {UNITS}", SMALL, WIDTH, 3),
+        paragraph(f"{MARKS}\n{UNITS}", SMALL, WIDTH, 3),
         Spacer(0, SECTION_GAP),
         follow_up_chart(follow_up, WIDTH, _CHART_HEIGHT),
         *_section("Response in each exam", "", responses),
@@ -199,7 +199,12 @@ def _lesion_slices(
 def _figure_rows(figures: Sequence[CaptionedSlice], columns: int) -> list[Flowable]:
     side = (WIDTH - (columns - 1) * SLICE_GAP) / columns
     cells = [
-        [SliceFigure(picture, side), paragraph(caption, _CAPTION, side, 4), Spacer(0, 2 * mm)]
+        [
+            SliceFigure(picture, side, lengths=False),
+            Spacer(0, 0.5 * mm),
+            paragraph(caption, _CAPTION, side, 4),
+            Spacer(0, 2 * mm),
+        ]
         for picture, caption in figures
     ]
     rows = (cells[start : start + columns] for start in range(0, len(cells), columns))

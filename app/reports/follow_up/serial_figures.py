@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gliomap.app.rendering.planes import Plane, Slicer
+from gliomap.app.reports.case_tables import format_diameters
 from gliomap.app.reports.follow_up.exam_names import ExamName
 from gliomap.app.reports.follow_up.follow_up_tables import lesion_lines
 from gliomap.app.reports.follow_up.serial_slices import (
@@ -23,7 +24,7 @@ from gliomap.segmentation.follow_up.timeline import TimelineExam
 
 _SPAN_DIAMETERS = 1.9  # a close-up's side, in the lesion's longest diameters
 _MAX_NEW_SLICES = 2  # for one pair of exams, besides the slice of the most change
-_SEEN_SHARE = 0.25  # of its diameter: a lesion whose middle is this near a slice is seen in it
+_SEEN_SHARE = 0.4  # of its diameter: a lesion whose middle is this near a slice is seen in it
 
 
 class CaptionedSlice(NamedTuple):
@@ -61,7 +62,8 @@ def lesion_figures(
         if not shared.holds(exams[at], found):
             own = SerialSlice.through(exams[at], found.long.middle, span)
             picture = own.picture(exams[at], kind, window, seen[at])
-            elsewhere.append(CaptionedSlice(picture, f"{names[at].title}\nwhere it was measured"))
+            caption = f"{names[at].title}\nwhere it was measured:\n{format_diameters(found)} mm"
+            elsewhere.append(CaptionedSlice(picture, caption))
     return same, elsewhere
 
 
@@ -75,9 +77,9 @@ def change_figures(follow_up: FollowUp, names: Sequence[ExamName]) -> Iterator[C
             region = REGION_OF_KIND[kind]
             for cut, subject in _changed_slices(earlier, now, kind):
                 if subtraction := cut.subtraction(earlier, kind):
-                    yield CaptionedSlice(subtraction, f"{pair}: subtraction\n{subject}")
+                    yield CaptionedSlice(subtraction, f"{pair}\nsubtraction\n{subject}")
                 if region in earlier.labels.regions & now.exam.labels.regions:
-                    yield CaptionedSlice(cut.change_map(earlier, kind), f"{pair}: {region} tumor")
+                    yield CaptionedSlice(cut.change_map(earlier, kind), f"{pair}\n{region} tumor")
 
 
 def _changed_slices(
@@ -98,10 +100,10 @@ def _changed_slices(
     # If nothing differs, the slice with most tumor; without any, the brain's middle.
     counts = (np.count_nonzero(codes > code, axis=(1, 2)) for code in (Agreement.AGREED, 0))
     most = next((int(one.argmax()) for one in counts if one.any()), int(head[:, axis].mean()))
-    yield cut(most), "where the outlines differ most" if codes.max() > Agreement.AGREED else ""
+    yield cut(most), ""
     new = [one for one in now.lesions if one.trend is Trend.NEW and one.kind is kind]
     for lesion in sorted(new, key=lambda one: -one.volume_ml)[:_MAX_NEW_SLICES]:
         index = round(grid.to_indices(lesion.center_mm)[axis])
         diameter_mm = 10 * (6 * lesion.volume_ml / np.pi) ** (1 / 3)  # of a ball
         if abs(index - most) * grid.spacing[axis] > _SEEN_SHARE * diameter_mm:
-            yield cut(index), f"through the new lesion {lesion.number}"
+            yield cut(index), f"through new lesion {lesion.number}"

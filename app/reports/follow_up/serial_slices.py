@@ -39,6 +39,7 @@ _PIXELS = 360  # a side: 200 dots an inch in the largest picture
 _NEAR_MM = 2.0  # diameters this near a plane are drawn in it, as the lesion is much the same there
 # On the scale where fluid is 0 and the brain's median 1.
 _BLACK, _LEAST_WHITE, _WHITE_PERCENTILE = -0.4, 2.0, 99.7
+_HEADROOM = 1.1  # keeps enhancement from burning out
 _SUBTRACTION_WINDOW = Window(0, 2)
 _CHANGE_OPACITY = 0.6
 _OUTLINE_COLOR = REGION_COLORS[Region.CORE]  # which no diameter has
@@ -70,8 +71,12 @@ class SerialSlice:
 
     def window(self, exams: Sequence[TimelineExam], kind: LesionKind) -> Window:
         """Find one window for all dates, so that a change of brightness is the patient's."""
-        bright = (np.percentile(self._image(exam, kind), _WHITE_PERCENTILE) for exam in exams)
-        white = max(_LEAST_WHITE, *map(float, bright))
+        white = _LEAST_WHITE
+        for exam in exams:
+            image, scan = self._image(exam, kind), exam.case.scan
+            if scan.brain is not None:  # fat in the scalp would leave enhancement dim
+                image = image * self._cut(align(scan.brain, scan.geometry, self._grid_in(exam)))
+            white = max(white, _HEADROOM * float(np.percentile(image, _WHITE_PERCENTILE)))
         return Window((white + _BLACK) / 2, white - _BLACK)
 
     def picture(

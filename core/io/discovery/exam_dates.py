@@ -28,7 +28,7 @@ def exam_date(entry: CaseEntry) -> datetime.date | None:
 
     The first of these counts: DICOM's study date; `acq_time` in the `*_sessions.tsv` or
     `*_scans.tsv` of BIDS; `AcquisitionDateTime` in an image's JSON sidecar; the one date, year
-    first, in the name of the case or its folder. What cannot be read is passed over.
+    first, in the name of the case, its folder or its images. What cannot be read is passed over.
 
     Parameters
     ----------
@@ -69,8 +69,8 @@ def _dates(entry: CaseEntry) -> Iterator[datetime.date | None]:
     if not (entry.stem or entry.study):
         is_inner = entry.folder.name.lower() in _INNER_FOLDERS
         folder = entry.folder.parent if is_inner else entry.folder
-        if not folder.name.startswith("sub-"):
-            yield _date_in_name(folder_name(folder))
+        yield _date_in_name(folder_name(folder))
+    yield _date_in_name(" ".join(image.name for image in images))
 
 
 def _acquisition_dates(table: Path, column: str, names: set[str]) -> list[datetime.date | None]:
@@ -111,6 +111,7 @@ def _date_of_time(time: object) -> datetime.date | None:
 
 
 def _date_in_name(name: str) -> datetime.date | None:
+    name = re.sub(r"sub-[^\W_]+", "", name)  # a subject's label is no date
     dates = {_date_of_time(f"{y}-{m}-{d}") for y, _, m, d in DATE_IN_NAME.findall(name)}
     first_year = 0 if name.startswith("ses-") else _FIRST_YEAR
     found = [date for date in dates if date and date.year >= first_year]

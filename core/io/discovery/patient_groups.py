@@ -18,14 +18,15 @@ _IN_NAMES = (
     r"(upenn-gbm-\d{5}|ucsf-pdgm-\d{3,4}|tcga-\w\w-\w{4})",
 )
 # Words for a time, from the earliest. All that have a number come after these.
-_STAGES = (r"pre[-_ ]?op", r"post[-_ ]?op", "baseline")
+_STAGES = ("pre ?op|pre|before|prior", "post ?op", "baseline", "post|after|current")
 # Not "exam", "scan" or "study", which as often number patients, nor "t1", which is a sequence.
 _NUMBERED = r"visit|time[-_ ]?point|time|tp|ses|session|follow[-_ ]?up|fu|day|week|month|year"
 _TIME_IN_NAME = re.compile(
     rf"{DATE_IN_NAME.pattern}|(?<![a-z])(?:(?:{_NUMBERED})[-_ ]?\d+(?:-\d(?!\d))?"
-    rf"|(?:{'|'.join(_STAGES)}|follow[-_ ]?up)(?![a-z]))"
+    r"|(?:(?:pre|post)[-_ ]?op|baseline|follow[-_ ]?up)(?![a-z]))"
 )
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+_DURATION = re.compile(rf"(?<![a-z])({'|'.join(_DAYS_IN)}) ?(\d+)")
 _TIME_LEVELS = 2  # folders, from the case's own upward, whose names may tell a time
 
 
@@ -85,16 +86,16 @@ def patient_key(entry: CaseEntry) -> str | None:
     if entry.study and entry.study.patient:
         return f"tag {entry.study.patient}"
     names = _names(entry)
-    if known := keys_in_names("/".join([*reversed(names), entry.path.name])):
-        key = min(known)
-        # Each BIDS dataset has its own sub-01.
-        return f"{key} of {bids_dataset(entry.folder)}" if key.startswith("name sub-") else key
-    if entry.study and not _TIME_IN_NAME.search("/".join(names)):
-        return None  # studies without an ID may share a folder
-    timeless = (" ".join(re.findall(r"[^\W_]+", _TIME_IN_NAME.sub(" ", name))) for name in names)
-    above = entry.folder.parts[:-_TIME_LEVELS]
-    has_time = any(map(_TIME_IN_NAME.search, names))
-    return f"path {Path(*above, *timeless)}" if has_time else None
+    text = "/".join(["", *reversed(names), entry.path.name.casefold()])
+    for key in sorted(keys_in_names(text)):
+        if not key.startswith("name sub-"):
+            return key
+        if f"/{key.removeprefix('name ')}" in text:  # and not a folder such as my-sub-set
+            return f"{key} of {bids_dataset(entry.folder)}"  # each dataset has its own sub-01
+    if not any(map(_TIME_IN_NAME.search, names)):
+        return None
+    timeless = (_words(_TIME_IN_NAME.sub(" ", name)) for name in names)
+    return f"path {Path(*entry.folder.parts[:-_TIME_LEVELS], *timeless)}"
 
 
 def in_time_order(entries: Sequence[CaseEntry]) -> list[CaseEntry]:
@@ -111,16 +112,18 @@ def _names(entry: CaseEntry) -> list[str]:
     return [name.casefold() for name in (*folders, entry.stem)]
 
 
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
 def _name_order(entry: CaseEntry) -> list[str | int]:
     """Make a sort key in which numbers count as such, and a baseline comes before a follow-up."""
-    text = "/".join([*entry.folder.parts[:-_TIME_LEVELS], *_names(entry), entry.id]).casefold()
+    names = [*entry.folder.parts[:-_TIME_LEVELS], *_names(entry), entry.id]
+    text = " 0\n".join(map(_words, names))  # so that "anna" comes before "anna-2"
     for rank, stage in enumerate(_STAGES):
-        text = re.sub(rf"(?<![a-z]){stage}(?![a-z])", f"\0{rank}\0", text)
-    for unit, days in _DAYS_IN.items():
-        text = re.sub(
-            rf"(?<![a-z]){unit}[-_ ]?(\d{{1,4}})",
-            lambda found, days=days: f"day{days * int(found[1])}",  # type: ignore[misc]
-            text,
-        )
+        text = re.sub(rf"(?<![a-z])(?:{stage})(?![a-z])", f"{rank} ", text)
+    text = re.sub(r"follow ?up(?! ?\d)", "followup0", text)
+    text = _DURATION.sub(lambda found: f"day{_DAYS_IN[found[1]] * int(found[2])}", text)
     # Splitting at a group puts the numbers at the odd places.
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", text))]
+    parts = re.split(r" ?(\d+)", text)
+    return [int(part) if at % 2 else part.replace(" ", "") for at, part in enumerate(parts)]

@@ -1,0 +1,163 @@
+"""`gliomap follow` on the phantom patient, whose history is PR, PR and PD."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from gliomap import segmentation
+from gliomap.core import Modality, save_image, save_labels
+from gliomap.core.geometry.volume import Volume
+from gliomap.sample_data import synthetic_series
+from gliomap.sample_data.dicom import write_dicom_series
+
+
+@pytest.fixture(scope="module")
+def series():
+    first, second, _, last = synthetic_series(spacing=3.0)
+    return first, second, last
+
+
+@pytest.fixture(scope="module")
+def dated(series, tmp_path_factory):
+    """Three exams' folders, which are named by their dates."""
+    patient = tmp_path_factory.mktemp("anna")
+    for case in series:
+        (folder := patient / str(case.exam.date)).mkdir()
+        for modality in (Modality.T1C, Modality.FLAIR):
+            save_image(case.scan.images[modality], case.scan.geometry, folder / f"{modality}.nii")
+        save_labels(case.reference, folder / "seg.nii", as_reference=True)
+    return sorted(patient.iterdir())
+
+
+@pytest.fixture
+def undated(dated, tmp_path):
+    return [
+        shutil.copytree(folder, tmp_path / name) for folder, name in zip(dated, "ab", strict=False)
+    ]
+
+
+@pytest.fixture
+def follow(gliomap):
+    def run(*words):
+        status, out, _ = gliomap("follow", *words, "--json")
+        assert status == 0
+        return json.loads(out)
+
+    return run
+
+
+@pytest.fixture
+def no_work(monkeypatch):
+    monkeypatch.setattr(segmentation, "follow", lambda *_, **__: pytest.fail("The work began."))
+
+
+def each(flag, *values):
+    return [word for value in values for word in (flag, value)]
+
+
+def column(record, name):
+    return [exam[name] for exam in record["exams"]]
+
+
+def test_exams_go_by_date_and_their_files_with_them(gliomap, follow, dated):
+    given = dated[2], dated[0], dated[1]
+    record = follow(*given, *each("--segmentation", *(one / "seg.nii" for one in given)))
+    assert column(record, "response") == [None, "PR", "PD"]
+    assert column(record, "new_lesions") == [0, 0, 1]
+    assert (column(record, "given_as"), column(record, "days")) == ([2, 3, 1], [0, 84, 252])
+    alone = gliomap("measure", dated[0], "--segmentation", dated[0] / "seg.nii", "--json")
+    for name in ("volumes_ml", "product_sum_mm2"):
+        assert record["exams"][0][name] == json.loads(alone.out)[name]
+
+
+def test_a_patients_folder_gives_tables_and_files(gliomap, dated, tmp_path):
+    outputs = each("-o", tmp_path / "a.json", tmp_path / "a.pdf")
+    status, out, _ = gliomap("follow", dated[0].parent, "--references", *outputs)
+    assert status == 0
+    rows = [line.split() for line in out.splitlines()[3:6]]
+    assert [(row[1], row[-1][:2]) for row in rows] == [("0", "ba"), ("84", "PR"), ("252", "PD")]
+    assert "Lesion 2: enhancing, left" in out
+    assert column(json.loads((tmp_path / "a.json").read_text()), "response") == [None, "PR", "PD"]
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_undated_exams_go_as_given(follow, undated):
+    record = follow(*undated[::-1], "--references")
+    assert (column(record, "case"), column(record, "response")) == (["b", "a"], [None, "PD"])
+
+
+def test_what_the_reader_knows_reaches_the_rules(follow, undated):
+    record = follow(
+        *(*undated[::-1], "--references", "--identify", "--basis", "volume", "--target", "1"),
+        *("--radiotherapy-end", "2020-12-22", "--baseline", "2", "--disease", "mixed"),
+        *each("--date", "2021-02-01", "2021-01-01"),
+        *each("--steroids", "increased", "-"),
+        *each("--clinical", "worse", "stable"),
+    )
+    assert column(record, "date") == ["2021-01-01", "2021-02-01"]
+    assert column(record, "steroids") == [None, "increased"]
+    assert column(record, "response") == [None, "PD"]
+    expected = {"basis": "volume", "disease": "mixed", "targets": [1], "radiotherapy_end_days": -10}
+    assert record.items() > expected.items()
+    assert column(follow(*undated, "--references", "--baseline", "2"), "response") == [None, None]
+
+
+def test_one_exam_is_segmented_and_the_labels_are_saved(follow, dated, tmp_path, voxels):
+    files = each("--segmentation", "-", dated[0] / "seg.nii")
+    record = follow(dated[1], dated[0], *files, "--save-labels", tmp_path / "labels")
+    assert column(record, "method") == [None, "asc"]
+    saved = [voxels(tmp_path / "labels" / f"exam-{number}.nii.gz") for number in (1, 2)]
+    assert np.array_equal(saved[0], voxels(dated[0] / "seg.nii"))
+    whole_ml = [np.count_nonzero(one) * 0.027 for one in saved]
+    assert whole_ml == pytest.approx([one["whole"] for one in column(record, "volumes_ml")])
+
+
+def test_different_patients_are_refused_and_dicom_stays_private(gliomap, refused, series, tmp_path):
+    for case, name in zip(series, ("Quarles", "Yarrow"), strict=False):
+        volume = Volume(case.scan.images[Modality.T1C], case.scan.geometry)
+        folder = tmp_path / "both" / name
+        write_dicom_series(volume, folder, description="T1 POST GAD", patient_id=name)
+        save_labels(case.reference, folder / "seg.nii", as_reference=True)
+    folders = sorted((tmp_path / "both").iterdir())
+    for given in (folders, [tmp_path / "both"]):
+        message = refused("follow", *given)
+        assert "different patients" in message
+        assert "--same-patient" in message
+    status, out, _ = gliomap("follow", *folders, "--references", "--same-patient")
+    assert status == 0
+    assert "Check this" in out
+    assert not any(secret in out for secret in ("Quarles", "Yarrow", "2000-01-01"))
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["--segmentation", "a/seg.nii"], "2 exams but 1 of --segmentation"),
+        (each("--segmentation", "-", "absent.nii"), "absent.nii does not exist"),
+        (["--baseline", "3"], "from 1 to 2"),
+        (["-o", "a.txt"], ".pdf, .csv or .json"),
+        (["-o", "mine.csv"], "--overwrite"),
+        (["-o", "absent/a.pdf"], "does not exist"),
+        (["--save-labels", "mine.csv"], "Give a folder"),
+    ],
+)
+def test_bad_input_is_refused_before_the_work(
+    refused, undated, no_work, tmp_path, monkeypatch, words, expected
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text("mine")
+    assert expected in refused("follow", *undated, *words)
+
+
+def test_one_exam_and_a_target_that_is_not_there_are_refused(refused, undated):
+    assert "only one exam" in refused("follow", undated[0])
+    assert "Lesion 9 cannot" in refused("follow", *undated, "--references", "--target", "9")
+
+
+@pytest.mark.parametrize("words", [["--date", "04/03/2021"], ["--steroids", "some"]])
+def test_values_that_cannot_be_read(gliomap, words):
+    status, _, err = gliomap("follow", "a", "b", *words)
+    assert status == 2
+    assert f"{words[1]!r} is no" in err
