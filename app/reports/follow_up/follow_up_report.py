@@ -176,7 +176,8 @@ def _lesion_tables(follow_up: FollowUp, identify: bool) -> Iterator[list[Flowabl
     ]
     if (rest := len(lesions) - _MAX_LESION_ROWS) > 0:
         remarks.append(f"{rest} more lesions are listed in the CSV and JSON files.")
-    yield from ([paragraph(remark, SMALL, WIDTH, 2)] for remark in remarks)
+    for remark in remarks:
+        yield [paragraph(remark, SMALL, WIDTH, 2)]
 
 
 def _lesion_slices(
