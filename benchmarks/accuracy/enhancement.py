@@ -79,7 +79,8 @@ def enhancement(data: DataFolder) -> str:
         "more deep in its parenchyma. These same copies are part of the fit. A typical one is 1.6 "
         "times as bright in T1c as the brain. One like the tumor has the median intensities of the "
         "case's enhancing tumor, which in a few cases is no brighter than healthy tissue; if that "
-        "has under 1 mL, it is typical too. It is found if over half of it is labeled as enhancing.",
+        "has under 1 mL, it is typical too. It is found if over half of it is labeled as "
+        "enhancing.",
         table(
             ("Sequences", *_KINDS, "All"),
             [

@@ -17,9 +17,9 @@ from gliomap.segmentation.imaging.working_grid import SPACING
 # Brightness is in units of the brain's median, and shapes are in voxels of 2 mm.
 _WHITEST = 1.4  # what is brighter enhances, and would raise the level of white matter
 _SURROUNDINGS_MM = 14.0  # a nodule hardly raises a mean this wide
-_BRIGHT = 1.15  # times the white matter around it
+_BRIGHT = 1.2  # times the white matter around it
 _BLOOD = 1.3  # in T1
-_LEAST_RISE = 0.15  # above the brightest tissue nearby in the source, which may have shifted
+_LEAST_RISE = 0.2  # above the brightest tissue nearby in the source, which may have shifted
 _NEARBY = 3  # the side of the cube that counts as nearby
 _THICK = 3  # the side of a cube that no vessel, plexus or dura holds
 _DEEP = 7  # a cube of brain around a nodule's center; the sinuses lie nearer to the surface

@@ -1,0 +1,113 @@
+import datetime
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gliomap.core import Cancelled, InputError, Modality, Progress, Region, Scan, volumes
+from gliomap.core.case import Exam
+from gliomap.core.metrics.response.visits import Visit
+from gliomap.sample_data import synthetic_series
+from gliomap.segmentation import DifferentPatients, follow
+from gliomap.segmentation.follow_up.exam_joining import (
+    OTHER_TAGS,
+    POOR_MATCH,
+    SAME_IMAGES,
+    check_identity,
+    in_order,
+    join_exam,
+)
+from gliomap.segmentation.follow_up.timeline import TimelineExam
+
+
+@pytest.fixture(scope="module")
+def series():
+    return synthetic_series(spacing=2.0)
+
+
+def joined(first, second, **options):
+    return join_exam([join_exam([], first, first.reference)], second, second.reference, **options)
+
+
+def test_a_series_given_in_any_order_responds_and_then_progresses(series):
+    shuffled = [replace(series[index], reference=None) for index in (2, 0, 3, 1)]
+    exams = follow(shuffled).exams
+    assert [one.exam.key for one in exams] == [1, 3, 0, 2]
+    assert [one.response and one.response.category for one in exams] == [None, "PR", "PR", "PD"]
+    assert [one.new_lesions for one in exams] == [0, 0, 0, 1]
+    found = [one.measurements.regions_ml[Region.ENHANCING] for one in exams]
+    true = [volumes(case.reference)[Region.ENHANCING] for case in series]
+    assert np.divide(found, found[0]) == pytest.approx(np.divide(true, true[0]), abs=0.08)
+
+
+def test_given_labels_are_measured_as_they_are_and_typed_dates_count(series):
+    cases = series[:2]
+    visits = [Visit(datetime.date(2030, 1, 1)), Visit()]
+    exams = follow(cases, [case.reference for case in cases], visits=visits).exams
+    assert [one.exam.key for one in exams] == [1, 0]
+    assert [one.measurements.regions_ml for one in exams] == [
+        volumes(case.reference) for case in cases[::-1]
+    ]
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [Exam("Roe^Jo", "1"), Exam("Doe^Jo", "2"), Exam(birth_date=datetime.date(1950, 1, 1))],
+)
+def test_other_tags_are_refused_unless_the_user_insists(series, theirs):
+    first = replace(series[0], exam=Exam("Doe^Jo", "1", datetime.date(1960, 1, 1)))
+    second = replace(series[1], exam=theirs)
+    with pytest.raises(DifferentPatients, match="differ"):
+        follow([first, second])
+    assert joined(first, second, same_patient=True).doubts == (OTHER_TAGS,)
+
+
+def test_a_name_spelled_otherwise_or_left_out_is_the_same_patient(series):
+    cases = [replace(series[0], exam=Exam(name)) for name in ("DOE^JO", "Jo Doe", None)]
+    assert check_identity(cases[0], cases[1:]) is None
+
+
+def test_another_brain_is_refused_unless_no_sequence_is_shared(series):
+    case, rng = series[0], np.random.default_rng(0)
+    flair, t1 = (case.scan.images[m] for m in (Modality.FLAIR, Modality.T1))
+    scrambled = flair.copy()
+    scrambled[flair != 0] = rng.permutation(flair[flair != 0])
+    stranger = replace(case, scan=Scan({Modality.FLAIR: scrambled}, case.scan.geometry))
+    with pytest.raises(DifferentPatients, match="brains do not match"):
+        joined(case, stranger)
+    only_t1 = replace(case, scan=Scan({Modality.T1: t1}, case.scan.geometry))
+    assert joined(only_t1, stranger).doubts == (POOR_MATCH,)
+
+
+def test_exams_that_share_no_sequence_are_one_patients(series):
+    first, second = (
+        replace(case, scan=Scan({m: case.scan.images[m]}, case.scan.geometry))
+        for case, m in zip(series, (Modality.T1C, Modality.FLAIR), strict=False)
+    )
+    assert joined(first, second).doubts == ()
+
+
+def test_the_same_exam_twice_is_doubted(series):
+    assert joined(series[0], series[0]).doubts == (SAME_IMAGES,)
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.lists(st.none() | st.dates(), max_size=8))
+def test_dated_exams_are_sorted_and_the_others_keep_their_places(dates):
+    exams = [TimelineExam(key, None, None, visit=Visit(date)) for key, date in enumerate(dates)]
+    ordered = in_order(exams)
+    assert [e.visit.date for e in ordered if e.visit.date] == sorted(filter(None, dates))
+    assert all(e.key == place for place, e in enumerate(ordered) if not e.visit.date)
+
+
+def test_bad_arguments_and_canceling_stop_the_work(series):
+    with pytest.raises(InputError, match="no exam"):
+        follow([])
+    with pytest.raises(InputError, match="2 exams but 1 segmentations"):
+        follow(series[:2], [None])
+    progress = Progress()
+    progress.cancel()
+    with pytest.raises(Cancelled):
+        follow(series[:2], progress=progress)
