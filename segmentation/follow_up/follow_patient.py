@@ -9,7 +9,7 @@ from gliomap.core.errors import InputError
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
-from gliomap.segmentation.follow_up.assessment import assess
+from gliomap.segmentation.follow_up.assessment import assess, check_exam_count
 from gliomap.segmentation.follow_up.evidence.joint_outlines import outline_together
 from gliomap.segmentation.follow_up.exam_joining import check_identity, in_order, join_exam
 from gliomap.segmentation.follow_up.findings_over_time import FollowUp
@@ -74,8 +74,7 @@ def follow(
     SD 0
     """
     progress = progress or Progress()
-    if not cases:
-        raise InputError("There is no exam to follow.")
+    check_exam_count(len(cases))
     for name, given in (("segmentations", segmentations), ("visits", visits)):
         if given is not None and len(given) != len(cases):
             raise InputError(

@@ -89,7 +89,9 @@ class ExamPair:
         """Match a shared sequence of both exams in a box of the target's grid."""
         source, target = self._scaled(modality)
         grid = self.grid.cropped(box)
-        before, was_imaged = source.on_grid(grid.moved(np.linalg.inv(self.motion)))
+        before, was_imaged = source.on_grid(
+            grid.moved(np.linalg.inv(self.motion).astype(np.float64))
+        )
         after, is_imaged = target.on_grid(grid)
         gain = self._coarse(modality)[2]
         before = before * align(gain, target.coarse_grid, grid, fill=1, smooth=True)

@@ -17,7 +17,7 @@ from gliomap.core.tissues import Region
 from gliomap.segmentation.follow_up.evidence.deformation import Deformation
 from gliomap.segmentation.follow_up.evidence.exam_pair import ExamPair, robust_spread
 from gliomap.segmentation.imaging.filters import blur, downsample, local_mean, upsample, whole_box
-from gliomap.segmentation.imaging.masks import components_touching
+from gliomap.segmentation.imaging.masks import component_sums, components, components_touching
 from gliomap.segmentation.imaging.working_grid import SPACING
 
 _MARGIN_MM = 12.0  # around the outline: as far as it may move, and the window that follows it
@@ -26,6 +26,7 @@ _CHANGED_SPREADS = 2.0  # of the noise; lower, and noise widens an unchanged out
 # Of the brain's median. What differs by more than the upper limit is change, however common.
 _CHANGE_LIMITS = (0.05, 0.1)
 _LEVEL_MM = 8.0  # the outline's level varies no faster than this
+_CRUMBS = 0.15  # of a lesion; so little of one that has faded is noise, unless outlined anew
 _CLEARLY = 2.0  # times the least change; a neighborhood that differs so is other tissue
 
 
@@ -86,7 +87,7 @@ class RegionTransfer:
         # A lesion's faint rim goes with it.
         faded = (change < -least) | (smooth.blur(change * carried, _NEAR_MM) < -_CLEARLY * least)
         lost = faded & ~drawn & ~(is_bright & was_bright)
-        mask = components_touching((carried | gained) & ~lost, carried | drawn)
+        mask = components_touching((carried | gained) & ~lost, drawn | _surviving(carried, lost))
         same_tissue = smooth.blur(np.abs(change), _NEAR_MM) < _CLEARLY * least
         return cls(
             box,
@@ -95,6 +96,14 @@ class RegionTransfer:
             tissues,
             same_tissue & images.known,
         )
+
+
+def _surviving(carried: Array, lost: Array) -> Array:
+    """Mask the carried lesions of which more than crumbs are left."""
+    numbered = components(carried)
+    left = component_sums(numbered, ~lost) > _CRUMBS * component_sums(numbered, carried)
+    mask: Array = left[numbered]
+    return mask
 
 
 class _Smoother:

@@ -15,7 +15,7 @@ from gliomap.segmentation.imaging.foreground import NEARLY_ALL
 from gliomap.segmentation.imaging.working_grid import CanonicalFrame, WorkingGrid
 
 _DARKEST = 0.005  # the quantile of the brain that is fluid or vessel in any sequence
-_LEAST_UNIT = 0.1  # of the bright end above the median, for an image with nothing dark in it
+_DARK = 0.2  # of the way to the background; a brain with nothing darker shows no fluid
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,9 @@ class ScaledSequence:
         brain = coarse_volume(inside, grid) > NEARLY_ALL
         coarse = coarse_volume(voxels, grid)
         sample = coarse[brain] if brain.any() else coarse
-        darkest, median, brightest = np.quantile(sample, [_DARKEST, 0.5, 1 - _DARKEST]).tolist()
-        unit = max(median - darkest, _LEAST_UNIT * (brightest - median)) or 1.0
+        darkest, median = np.quantile(sample, [_DARKEST, 0.5]).tolist()
+        shows_fluid = median - darkest >= _DARK * (median - background)
+        unit = median - (darkest if shows_fluid else background) or 1.0
         zero, axes = median - unit, scan.as_acquired(modality).geometry.affine[:3, :3]
         scaled = (coarse - zero) / unit
         return cls(

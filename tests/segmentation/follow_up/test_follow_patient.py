@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gliomap.core import Cancelled, InputError, Modality, Progress, Region, Scan, volumes
 from gliomap.core.case import Exam
 from gliomap.core.metrics.response.visits import Visit
-from gliomap.sample_data import synthetic_series
+from gliomap.sample_data import synthetic_case, synthetic_series
 from gliomap.segmentation import DifferentPatients, follow
 from gliomap.segmentation.follow_up.exam_joining import (
     OTHER_TAGS,
@@ -70,11 +70,9 @@ def test_a_name_spelled_otherwise_or_left_out_is_the_same_patient(series):
 
 
 def test_another_brain_is_refused_unless_no_sequence_is_shared(series):
-    case, rng = series[0], np.random.default_rng(0)
-    flair, t1 = (case.scan.images[m] for m in (Modality.FLAIR, Modality.T1))
-    scrambled = flair.copy()
-    scrambled[flair != 0] = rng.permutation(flair[flair != 0])
-    stranger = replace(case, scan=Scan({Modality.FLAIR: scrambled}, case.scan.geometry))
+    case, t1 = series[0], series[0].scan.images[Modality.T1]
+    back_to_front = synthetic_case(1, spacing=2.0).scan.images[Modality.FLAIR][:, ::-1]
+    stranger = replace(case, scan=Scan({Modality.FLAIR: back_to_front}, case.scan.geometry))
     with pytest.raises(DifferentPatients, match="brains do not match"):
         joined(case, stranger)
     only_t1 = replace(case, scan=Scan({Modality.T1: t1}, case.scan.geometry))
