@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from gliomap.app.state.display.navigation import go_to_next_lesion
-from gliomap.app.state.display.panes import scroll, shown_channel
+from gliomap.app.state.display.panes import scroll, shown_channel, toggle_maximized
 from gliomap.app.state.models.modes import Layout, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.command_table import (
@@ -328,7 +328,7 @@ def _view_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         Command.ZOOM_IN: partial(camera.zoom_by, ZOOM_STEP),
         Command.ZOOM_OUT: partial(camera.zoom_by, 1 / ZOOM_STEP),
         Command.RESET_VIEWS: panes.reset_views,
-        Command.MAXIMIZE: lambda: layout.toggle_maximized(layout.active_pane),
+        Command.MAXIMIZE: lambda: toggle_maximized(state, layout.active_pane),
         **{command: partial(contrast.select_channel, name) for name, command in CHANNELS.items()},
         **{command: partial(layout.set_mode, mode) for mode, command in LAYOUTS.items()},
         **{

@@ -4,6 +4,8 @@ import json
 import resource
 import sys
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +20,7 @@ from gliomap.app.viewer.application import start_application
 from gliomap.app.viewer.command_table import Command
 from gliomap.app.viewer.main_window import MainWindow
 from gliomap.core import staple
+from gliomap.segmentation import nudged
 
 _FRAMES = 120
 _LEFT, _PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -200,9 +203,37 @@ def use(session: Session, case: Path, out: Path) -> None:
     )
     command("See the method", Command.SHOW_METHOD, "inspecting")
     session.choose(Command.SHOW_METHOD)
-    session.act(
-        "Open an earlier exam", lambda: window.controllers.exam_opener.open(case), "running"
-    )
+    follow(session, case, out)
+
+
+def follow(session: Session, case: Path, out: Path) -> None:
+    """Time a timeline of the open case and three copies of it."""
+    window, state = session.window, session.state
+    session.choose(Command.CROSSHAIR_TOOL)
+    for number in range(1, 4):
+        (copy := out / f"visit{number}").mkdir()
+        for file in case.iterdir():
+            (copy / file.name).symlink_to(file)
+        # Until it is read, aligned, segmented, outlined with the others and assessed.
+        session.actions["Add an exam"] = session.wait(
+            partial(window.controllers.exam_adder.add, copy),
+            lambda count=number + 1: (
+                len(state.timeline.keys) == count
+                and state.timeline.follow_up
+                and not state.timeline.assessing
+            ),
+        )
+    for number, exam in enumerate(state.timeline.exams):  # as heads lie, so that slices are oblique
+        turned = nudged(exam.motion, (0, 0, 0), (0, 0, 0), (3 * number, number, -2 * number))
+        state.timeline.put(replace(exam, motion=turned))
+    keys = state.timeline.keys
+    session.choose(Command.EXAMS_LAYOUT)
+    session.scroll("Scroll, four dates")
+    session.time_frames("Change date, four dates", lambda n: state.go_to_exam(keys[n % len(keys)]))
+    session.choose(Command.PLANES_LAYOUT)
+    session.time_frames("Change date", lambda n: state.go_to_exam(keys[n % len(keys)]))
+    state.go_to_exam(keys[-1])
+    session.act("Subtract dates", window.commands[Command.SUBTRACT_DATES].trigger, "subtracting")
 
 
 def browse(session: Session, cohort: Path) -> list[float]:

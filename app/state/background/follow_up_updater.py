@@ -22,6 +22,7 @@ class FollowUpUpdater:
         for signal in (
             state.timeline.exams_changed,
             state.timeline.course_changed,
+            state.timeline.outlining_changed,
             state.current.changed,
             state.segmentations.shown_changed,
             state.edited,
@@ -40,6 +41,10 @@ class FollowUpUpdater:
 
     def _update(self) -> None:
         timeline, inputs = self._timeline, self._inputs()
+        if timeline.outlining:  # a spot that it takes away must not use up a lesion's number
+            self._runner.cancel()
+            self._started, timeline.assessing = None, True
+            return
         if self._started == (inputs, timeline.course):
             return
         self._started = inputs, timeline.course

@@ -21,7 +21,7 @@ class JointOutliner:
     def __init__(self, state: ViewerState, runner: JobRunner, on_error: OnError) -> None:
         self._state, self._runner, self._on_error = state, runner, on_error
         self._started: object = []
-        self._case: object = None
+        self._generation = state.timeline.generation
         for signal in (state.timeline.exams_changed, state.segmentations.changed):
             signal.connect(self._update)
 
@@ -30,18 +30,19 @@ class JointOutliner:
         exams = timeline.exams
         runs = [(e.key, [one for one in e.layers if one.kind is LayerKind.RUN]) for e in exams]
         is_complete = all(exam.shown for exam in exams)
-        if self._case != timeline.generation:
+        if self._generation != timeline.generation:
             # A workspace opens with the outlines that it was saved with.
-            self._runner.cancel()
-            self._case, self._started = timeline.generation, runs if is_complete else None
-        if self._started == runs:
+            self._generation, self._started = timeline.generation, runs
+            self._stop()
+        if not is_complete:
+            self._started = None
+            self._stop()
+        if not is_complete or self._started == runs:
             return
         self._runner.cancel()
-        self._started = runs if is_complete else None
+        self._started = runs
         sources = {exam.key: run for exam in exams if (run := _run_behind(exam))}
-        if not (is_complete and sources):
-            return
-        if len(exams) < 2:
+        if len(exams) < 2 or not sources:
             self._show(sources, {})
             return
         jobs = [timeline.exam_job(exam.key) for exam in exams]
@@ -69,11 +70,21 @@ class JointOutliner:
                 if (run := sources.get(exam.key)) and exam.labels is not run.labels
             }
 
-        self._runner.start(work, partial(self._show, sources), self._on_error)
+        self._runner.start(work, partial(self._show, sources), self._fail)
+        timeline.outlining = True
+
+    def _stop(self) -> None:
+        self._runner.cancel()
+        self._state.timeline.outlining = False
+
+    def _fail(self, error: Exception) -> None:
+        self._stop()
+        self._on_error(error)
 
     def _show(self, sources: dict[int, Layer], made: dict[int, Layer]) -> None:
         timeline = self._state.timeline
         with timeline.transaction():
+            timeline.outlining = False
             for key, run in sources.items():
                 exam = timeline.exam(key)
                 if _run_behind(exam) is not run or (key not in made and exam.shown is run):

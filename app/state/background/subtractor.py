@@ -11,6 +11,7 @@ from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.case import Case, Modality
 from gliomap.core.geometry.alignment import align
 from gliomap.core.geometry.volume import Array
+from gliomap.core.geometry.voxels import background_value
 from gliomap.core.progress import Progress
 
 # An exam's key and a sequence; then both cases, and 1 if the other exam is earlier, else -1.
@@ -34,7 +35,11 @@ class Subtractor:
             state.layout.mode_changed,
         ):
             signal.connect(self._update)
-        state.current.switched.connect(runner.cancel)
+        state.current.switched.connect(self._restart)
+
+    def _restart(self) -> None:
+        self._runner.cancel()
+        self._update()
 
     def _inputs(self, key: int, sequence: Modality) -> _Inputs | None:
         timeline = self._state.timeline
@@ -93,4 +98,9 @@ def _subtract(
     progress.stage("Subtracting the exams", 0.3)
     change = pair.subtraction(sequence)
     percent = align(change.voxels * (100.0 * sign), change.geometry, own.geometry, smooth=True)
-    return Channel.of_change(percent.round().clip(-_MOST_PERCENT, _MOST_PERCENT).astype(np.int8))
+    voxels, image = (
+        percent.round().clip(-_MOST_PERCENT, _MOST_PERCENT).astype(np.int8),
+        own.images[sequence],
+    )
+    voxels[image == background_value(image) if own.brain is None else ~own.brain] = -_MOST_PERCENT
+    return Channel.of_change(voxels)

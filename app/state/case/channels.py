@@ -41,7 +41,8 @@ class Channel:
     @classmethod
     def of_change(cls, percent: Array) -> "Channel":
         """Make the channel of a subtraction between dates, in percent of healthy brightness."""
-        return cls(lambda pick: pick(percent), head_sample(percent), _CHANGE_WINDOW)
+        background = background_value(subsample(percent))
+        return cls(lambda pick: pick(percent), head_sample(percent), _CHANGE_WINDOW, background)
 
     def window_like(self, other: "Channel", window: Window) -> Window:
         """Return the window in which the brain looks as it does in another channel's `window`."""

@@ -52,9 +52,10 @@ class Pane:
         return self.row, self.column
 
     def exam(self, state: ViewerState) -> ExamWork:
-        """Return the exam that it shows."""
-        if self.date is not None and self.date < len(keys := state.comparison.side_by_side):
-            return state.timeline.exam(keys[self.date])
+        """Return the exam that it shows. A view that fills the layout shows the open one."""
+        date = self.date if state.layout.maximized is None else None
+        if date is not None and date < len(keys := state.comparison.side_by_side):
+            return state.timeline.exam(keys[date])
         return state.timeline.open_exam
 
     def frame(self, state: ViewerState) -> ExamWork:
@@ -163,6 +164,15 @@ def scroll(state: ViewerState, plane: Plane, steps: int) -> None:
     with state.transaction():
         camera.step_slice(plane, steps * lightbox_slices(state).step)
         layout.lightbox_start += slicer.slice_index(camera.cursor) - before
+
+
+def toggle_maximized(state: ViewerState, number: int) -> None:
+    """Maximize a view and open its exam, or restore the layout if one is maximized."""
+    panes = PANES[state.layout.mode]
+    with state.transaction():
+        if number < len(panes):
+            state.go_to_exam(panes[number].exam(state).key)
+        state.layout.toggle_maximized(number)
 
 
 def active_pane(state: ViewerState) -> Pane:

@@ -50,11 +50,23 @@ class CameraModel(EventedModel):
         return grid.nearest_voxel(grid.to_indices(self._cursor_mm()))
 
     def center_in(self, exam: ExamWork) -> Indices:
-        """Return the point in the middle of the views, in any exam's voxel indices."""
+        """Return the middle of the views in any exam's voxel indices.
+
+        It keeps the cursor's anatomy at its place on the screen, however the exam's head is turned.
+        """
         if exam.key == self._timeline.open_key:
             return self.center
-        point = self._timeline.open_exam.shared_grid.to_world(self.center)
-        return exam.shared_grid.to_indices(point)
+        here, point = self._timeline.open_exam, self._cursor_mm()
+        old, new = here.shared_grid.to_indices(point), exam.shared_grid.to_indices(point)
+        center: Indices = new
+        for plane in (Plane.AXIAL, Plane.CORONAL):
+            ours, theirs = (one.opened.slicers[plane, False] for one in (here, exam))
+            places = zip(
+                theirs.position(new), ours.position(old), ours.position(self.center), strict=True
+            )
+            x, y = (to + middle - start for to, start, middle in places)
+            center = theirs.point_at(x, y, center)
+        return center
 
     def move_into(self, exam: ExamWork) -> None:
         """Take cursor and center to the same anatomy in the exam that is about to be opened."""

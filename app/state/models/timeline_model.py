@@ -50,6 +50,8 @@ class TimelineModel(EventedModel):
         more and each shows one. It always has the timeline's exams, in their order.
     assessing
         Whether `follow_up` is behind the last change.
+    outlining
+        Whether the exams are being outlined together, which the assessment waits for.
     missing
         The workspace's exams whose images were not found. They are saved again as they were.
     generation
@@ -66,11 +68,13 @@ class TimelineModel(EventedModel):
     course = Field(Course())
     follow_up = Field["FollowUp | None"](None)
     assessing = Field(False)
+    outlining = Field(False)
     missing = Field[tuple["SavedExam", ...]](())
 
     exams_changed = _stored.signal()
     open_key_changed = open_key.signal()
     course_changed = course.signal()
+    outlining_changed = outlining.signal()
     follow_up_changed = follow_up.signal()
 
     def __init__(

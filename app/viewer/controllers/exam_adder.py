@@ -28,14 +28,19 @@ from gliomap.segmentation.parameters import Value
 
 MethodChoice = tuple[str, Mapping[str, Value]]
 _SAME_IMAGE = "it holds an image that another of the exams has too"
+_ORDER_UNKNOWN = "An exam has no date, so check the order. Under Dates, set its date or move it."
 
 
 @dataclass(frozen=True)
 class _Addition:
-    """An exam to add. Without a date it goes `before` the exam of that key, or else last."""
+    """An exam to add. Without a date it goes `before` the exam of that key, or else last.
+
+    It `is_placed` if the names of the exams tell that order, which is otherwise a guess.
+    """
 
     source: Path | CaseEntry | ExamWork
     before: int | None = None
+    is_placed: bool = False
     replaces: int | None = None
 
 
@@ -68,8 +73,11 @@ class ExamAdder:
     def add_around(self, group: Sequence[CaseEntry], opened: CaseEntry) -> None:
         """Add a patient's exams, which are given in order with the open one among them."""
         place, key = group.index(opened), self._state.timeline.open_key
-        earlier = (_Addition(entry, before=key) for entry in group[:place])
-        self._queue([*earlier, *map(_Addition, group[place + 1 :])])
+        self._queue(
+            _Addition(entry, before=key if index < place else None, is_placed=True)
+            for index, entry in enumerate(group)
+            if index != place
+        )
 
     def add_listed(self) -> None:
         """Add the worklist's other exams of the open case's patient."""
@@ -83,7 +91,9 @@ class ExamAdder:
         if key not in self._state.timeline.keys:
             return
         old = self._state.timeline.exam(key)
-        addition = _Addition(replace(ExamWork.of(opened), visit=old.visit), key, key)
+        addition = _Addition(
+            replace(ExamWork.of(opened), visit=old.visit), key, is_placed=True, replaces=key
+        )
         if old.holds_manual_work:
             text = "This exam holds work done by hand, which opening it again would discard."
             answers = {"Discard the work": partial(self._queue, [addition])}
@@ -110,9 +120,16 @@ class ExamAdder:
         addition = self._waiting.popleft()
         source = addition.source
 
-        def go_on(sources: Sequence[Path | CaseEntry | ExamWork]) -> None:
-            self._waiting.extendleft(replace(addition, source=one) for one in reversed(sources))
+        def go_on(exams: Sequence[ExamWork]) -> None:
+            self._waiting.extendleft(replace(addition, source=one) for one in reversed(exams))
             self._next()
+
+        def place_or_load(found: list[_Addition]) -> None:
+            self._waiting.extendleft(reversed(found))
+            if found:
+                self._next()
+            elif isinstance(source, Path):
+                load(source)
 
         def load(case: Path | CaseEntry) -> None:
             self._loader.case(LoadRequest(case), lambda opened: go_on([self._work_on(opened)]))
@@ -124,8 +141,8 @@ class ExamAdder:
         elif source.suffix.lower() == WORKSPACE_SUFFIX and not source.is_dir():
             self._loader.workspace(source, Workspace.restore, lambda one: go_on(_exams_of(one)))
         else:
-            search = partial(_exams_in, source)
-            self._loader.start(search, lambda found: go_on(found) if found else load(source))
+            exams = self._state.timeline.exams
+            self._loader.start(partial(_additions_in, source, exams), place_or_load)
 
     def _work_on(self, opened: OpenCase) -> ExamWork:
         """Start on an exam with what a workspace kept for it, or with its reference if in use."""
@@ -183,6 +200,8 @@ class ExamAdder:
                 timeline.remove(addition.replaces)
             elif len(timeline.keys) == 2:
                 state.layout.set_mode(Layout.EXAMS)
+        if not addition.is_placed and not all(one.visit.date for one in timeline.exams):
+            state.message.emit(_ORDER_UNKNOWN)
         self._has_added = True
         self._next()
 
@@ -194,10 +213,10 @@ class ExamAdder:
         exams = sorted(timeline.exams, key=lambda exam: exam.key != timeline.open_key)
         runs = (exam.shown.run for exam in exams if exam.shown)
         method, settings = next(filter(None, runs), None) or self._chosen_method()
-        self._segmenter.run(method, settings, [exam.key for exam in exams if exam.shown is None])
+        self._segmenter.run_where_missing(method, settings)
 
 
-def _exams_in(path: Path, progress: Progress) -> list[CaseEntry]:
+def _additions_in(path: Path, exams: Sequence[ExamWork], progress: Progress) -> list[_Addition]:
     """List the exams at a path in order. Raises `InputError` if they are of several patients."""
     progress.stage("Looking for exams", 0)
     groups = core.group_by_patient(core.search_cases(path, progress).cases)
@@ -206,7 +225,22 @@ def _exams_in(path: Path, progress: Progress) -> list[CaseEntry]:
             f"{path} holds the exams of {len(known)} patients. Add one exam's own folder, or open "
             "this one as a worklist."
         )
-    return [entry for group in groups for entry in group]
+    return [_placed(entry, exams, progress) for group in groups for entry in group]
+
+
+def _placed(entry: CaseEntry, exams: Sequence[ExamWork], progress: Progress) -> _Addition:
+    """Place an undated exam by its name, as visit 1 before visit 2, where the names tell."""
+    if core.exam_date(entry) or not patient_key(entry):
+        return _Addition(entry)
+    for exam in exams:
+        origin = exam.opened.case.origin
+        found = core.search_cases(origin.path, progress).cases if origin else []
+        groups = core.group_by_patient([*found, entry])
+        if len(found) != 1 or len(groups) != 1:
+            return _Addition(entry)
+        if groups[0][0] is entry:
+            return _Addition(entry, before=exam.key, is_placed=True)
+    return _Addition(entry, is_placed=True)
 
 
 def _exams_of(loaded: LoadedCase) -> tuple[ExamWork, ...]:

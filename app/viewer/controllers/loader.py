@@ -173,7 +173,7 @@ class Loader:
                 "Locate their folder…": partial(self._chooser.existing_folder, title, again),
                 "Locate a file…": partial(self._chooser.existing_file, title, again),
             }
-            ask_action(self._window, "Cannot open", str(error), answers)
+            ask_action(self._window, "Cannot open", str(error), answers, self._on_failure)
 
         self.start(work, then, report)
 

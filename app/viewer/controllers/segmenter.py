@@ -15,7 +15,7 @@ from gliomap.app.state.case.imported_layer import ImportedLayer, import_layer
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.numbering_question import NumberingNeeded
 from gliomap.app.state.editing.gestures import Toolbox
-from gliomap.app.state.jobs import Job
+from gliomap.app.state.jobs import Job, OnError
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.controllers.loader import LoadRequest, ask_how_to_read
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action, show_error
@@ -52,14 +52,19 @@ class Segmenter:
         self._preparer = preparer
         state.current.switched.connect(self._reset)
 
-    def run(
-        self, method: str, settings: Mapping[str, Value], keys: Sequence[int] | None = None
-    ) -> None:
-        """Start a method on the exams of these keys, by default on the open one."""
-        for key in [self._open_key] if keys is None else keys:
-            case = self._state.timeline.exam(key).working_case()
-            work = partial(run_method, case, method, settings)
-            self._add(key, work, partial(show_error, self._window, "Cannot segment"))
+    def run(self, method: str, settings: Mapping[str, Value]) -> None:
+        """Start a method on the open exam."""
+        work = partial(run_method, self._state.timeline.open_exam.working_case(), method, settings)
+        self._add(self._open_key, work, partial(show_error, self._window, "Cannot segment"))
+
+    def run_where_missing(self, method: str, settings: Mapping[str, Value]) -> None:
+        """Start a method on each exam that shows no segmentation, the open one first."""
+        timeline = self._state.timeline
+        for exam in sorted(timeline.exams, key=lambda exam: exam.key != timeline.open_key):
+            if exam.shown is None:
+                work = partial(run_method, exam.working_case(), method, settings)
+                failed = partial(show_error, self._window, "Cannot segment")
+                self._add(exam.key, work, failed, asked_for=False)
 
     def import_labels(self, path: Path) -> None:
         """Start reading a segmentation from a file."""
@@ -151,12 +156,20 @@ class Segmenter:
         else:
             show_error(self._window, "Cannot import", error)
 
-    def _add(self, key: int, make: Job[Layer], on_error: Callable[[Exception], object]) -> None:
+    def _add(
+        self, key: int, make: Job[Layer], on_error: OnError, *, asked_for: bool = True
+    ) -> None:
         def work(progress: Progress) -> tuple[Layer, Voxel | None]:
             layer = make(progress)
             return layer, tumor_center(layer.labels)
 
-        self._worker.start(work, lambda made: self._show(key, *made), on_error)
+        def show(made: tuple[Layer, Voxel | None]) -> None:
+            timeline = self._state.timeline
+            # Labels that the reader has given the exam meanwhile stay the ones that count.
+            if asked_for or (key in timeline.keys and timeline.exam(key).shown is None):
+                self._show(key, *made)
+
+        self._worker.start(work, show, on_error)
 
     def _show(self, key: int, layer: Layer, center: Voxel | None) -> None:
         state, segmentations = self._state, self._state.segmentations
@@ -165,6 +178,8 @@ class Segmenter:
         exam = state.timeline.exam(key)
         before = exam.shown
         same = next((one for one in exam.layers if _same_run(one, layer)), None)
+        if same and before and before.kind is LayerKind.JOINT and before.run == same.run:
+            same = before
         if key != state.timeline.open_key:
             state.timeline.put(exam.with_layer(same or layer))
             return

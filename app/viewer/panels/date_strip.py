@@ -7,7 +7,6 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QTabBar
 
-from gliomap.app.rendering.palette import REGION_NAMES
 from gliomap.app.state.display.exam_titles import exam_name, exam_status
 from gliomap.app.state.display.readout import describe_exam
 from gliomap.app.state.models.comparison_model import MAX_SIDE_BY_SIDE
@@ -17,7 +16,7 @@ from gliomap.app.viewer.command_table import Actions, Command
 from gliomap.app.viewer.widgets.controls import ChoiceBox, button, button_for, row
 from gliomap.core.tissues import Region
 
-_NAME_PIXELS = 150
+_NAME_PIXELS, _AGAINST_PIXELS = 150, 125
 _OF_AN_EXAM = (
     Command.SET_DATE,
     Command.MOVE_EARLIER,
@@ -45,18 +44,20 @@ class DateStrip(QFrame):
         self.dates.addActions([action for one, action in actions.items() if one in _OF_AN_EXAM])
         self._against = ChoiceBox("Against", self._choose_against)
         self._against.setToolTip("The exam that the subtraction and the map of growth compare with")
+        self._against.setFixedWidth(_AGAINST_PIXELS)
         self._region = ChoiceBox("Region of growth", self._choose_region)
         self.side_by_side = QMenu(self)
         self.side_by_side.aboutToShow.connect(self._list_side_by_side)
-        self._choose = button("Dates shown", lambda: None)
+        self._choose = button("Show", lambda: None)
+        self._choose.setToolTip("The two to four dates that are shown side by side")
         self._choose.setMenu(self.side_by_side)
         line = row(
             self.dates,
+            self._region,
+            self._against,
             self._choose,
             button_for(actions[Command.SUBTRACT_DATES], "Subtract"),
             button_for(actions[Command.GROWTH_OVERLAY]),
-            self._region,
-            self._against,
         )
         line.setStretchFactor(self.dates, 1)
         line.setContentsMargins(6, 0, 6, 2)
@@ -94,11 +95,11 @@ class DateStrip(QFrame):
                 if exam.key == timeline.open_key:
                     dates.setCurrentIndex(index)
         growth = state.overlay.mode is Overlay.GROWTH
-        options = {None: "Against the one before"} | {k: f"Against {n}" for k, n in names.items()}
+        options = {None: "vs. previous"} | {k: f"vs. {n}" for k, n in names.items()}
         against = state.comparison.against
         self._against.set_options(options, against if against in names else None)
         self._against.setVisible(len(exams) > 2 and (growth or state.comparison.subtracting))
-        self._region.set_options(REGION_NAMES, state.overlay.region)
+        self._region.set_options({one: one.capitalize() for one in Region}, state.overlay.region)
         self._region.setVisible(growth)
         self._choose.setVisible(len(exams) > 2 and state.layout.mode is Layout.EXAMS)
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
-from gliomap.app.state.display.panes import Pane, PaneContent, scroll
+from gliomap.app.state.display.panes import Pane, PaneContent, scroll, toggle_maximized
 from gliomap.app.state.editing.gestures import Pointer, Toolbox
 from gliomap.app.state.models.modes import VIEWING_TOOLS, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -119,7 +119,7 @@ class InteractiveView(SliceView):
         elif self._tool is Tool.POLYGON and self._state.annotations.unfinished_path:
             self._toolbox.finish()
         elif self._tool in (*VIEWING_TOOLS, Tool.RULER):
-            self._state.layout.toggle_maximized(self.number)
+            toggle_maximized(self._state, self.number)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Change slice or, with Ctrl, zoom."""

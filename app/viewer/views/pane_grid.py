@@ -104,7 +104,7 @@ class PaneGrid(QWidget):
     def _follow_dates(self) -> None:
         layout, dates = self._state.layout, len(self._state.comparison.side_by_side)
         if layout.mode is Layout.EXAMS and dates != self._dates:
-            layout.maximized = None
+            layout.maximized, layout.active_pane = None, 0
             self._arrange()
 
     def _refresh(self) -> None:

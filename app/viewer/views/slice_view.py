@@ -165,7 +165,7 @@ class SliceView(QWidget):
         if not (subtracting or growth):
             return ""
         if (pair := state.comparison.pair_of(exam.key)) is None:
-            return "No earlier exam to compare with"
+            return "No earlier exam"
         if subtracting and pane.channel(state) == (sequence := pane.sequence(state)):
             shared = all(sequence in one.opened.case.scan.images for one in pair)
             return "Subtracting…" if shared else f"No subtraction of {sequence}"
@@ -173,4 +173,4 @@ class SliceView(QWidget):
             return "This region is not outlined at both dates"
         other = pair[pair[0].key == exam.key]
         name = exam_name(state.timeline, other, anonymous=self.anonymous)
-        return f"Change {'since' if other is pair[0] else 'until'} {name}"
+        return f"{'Since' if other is pair[0] else 'Until'} {name}"
