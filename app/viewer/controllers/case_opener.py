@@ -257,6 +257,13 @@ def _exams_of_patient(entry: CaseEntry, entries: Sequence[CaseEntry]) -> list[Ca
     """List in order the exams of one entry's patient, without looking up the others' dates."""
     key = patient_key(entry)
     alike = [one for one in entries if patient_key(one) == key] if key else [entry]
+    try:
+        if len(alike) > 1:
+            from gliomap.segmentation.follow_up.assessment import check_exam_count
+
+            check_exam_count(len(alike))
+    except core.InputError:
+        return [entry]  # too many for a timeline, as in a cohort whose cases all have one ID
     return core.group_by_patient(alike)[0]
 
 

@@ -166,6 +166,7 @@ class ExamAdder:
         def work(progress: Progress) -> ExamWork:
             from gliomap.segmentation.follow_up.exam_joining import check_identity, join_exam
 
+            _check_room(len(others) + 1)
             if not same_patient:  # before the preparation, which takes seconds
                 check_identity(opened.case, (one.opened.case for one in others))
             exams, case = [job(progress) for job in jobs], prepared(progress)
@@ -225,7 +226,14 @@ def _additions_in(path: Path, exams: Sequence[ExamWork], progress: Progress) -> 
             f"{path} holds the exams of {len(known)} patients. Add one exam's own folder, or open "
             "this one as a worklist."
         )
+    _check_room(sum(map(len, groups)))
     return [_placed(entry, exams, progress) for group in groups for entry in group]
+
+
+def _check_room(exams: int) -> None:
+    from gliomap.segmentation.follow_up.assessment import check_exam_count
+
+    check_exam_count(exams)
 
 
 def _placed(entry: CaseEntry, exams: Sequence[ExamWork], progress: Progress) -> _Addition:

@@ -7,7 +7,12 @@ from gliomap.app.viewer.dialogs.message_dialogs import DISCLAIMER, message_box, 
 from gliomap.app.viewer.widgets.controls import column, label, row, scroll_area, section, widget_of
 from gliomap.core.version import VERSION
 
-_COLUMNS = (("Mouse", "View", "Help"), ("Tools", "Edit"), ("Image", "Overlay"), ("File", "Segment"))
+_COLUMNS = (
+    ("Mouse", "View", "Help"),
+    ("Tools", "Edit"),
+    ("Image", "Overlay"),
+    ("File", "Segment", "Dates"),
+)
 
 
 def show_shortcuts(parent: QWidget) -> None:

@@ -120,9 +120,9 @@ def test_the_subtraction_is_the_later_less_the_earlier_at_either_date(pair):
     cuts = [pair.view(0).pane.cut(state, exam) for exam in (first, second)]
     before, after = (c.labels(c.exam.shown.labels.tissues) == Tissue.ENHANCING for c in cuts)
     for cut in cuts:
-        change = cut.image(state.contrast.channels_of(cut.exam)["Change in T1c"])
-        assert np.median(change[before & ~after]) < -40
-        assert abs(np.median(change[ndimage.binary_erosion(change > -120, iterations=3)])) < 5
+        change = state.contrast.channels_of(cut.exam)["Change in T1c"]
+        assert np.median(cut.image(change)[before & ~after]) < -40
+        assert abs(np.median(change.sample)) < 5
 
 
 def test_carrying_adds_an_unsaved_layer_to_the_next_exam_and_removing_it_asks(pair):

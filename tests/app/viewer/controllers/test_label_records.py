@@ -71,7 +71,7 @@ def test_an_imported_result_is_what_the_live_one_was(opened, fake_method, tmp_pa
     opened.give_path(tmp_path / "figures")
     figures = json.loads((tmp_path / "figures.json").read_text())
     assert figures["authorship"] == "edited"
-    assert figures["check_reasons"] == ["T2 is odd", *opened.state.current.image_reasons]
+    assert figures["check_reasons"] == ["T2 is odd", *opened.state.timeline.open_exam.image_reasons]
     opened.press("Ctrl+Z")
     assert opened.shows("nothing found")
     assert authorship(opened, tmp_path / "undone.nii.gz") == "automatic"

@@ -76,7 +76,7 @@ def test_a_workspace_of_the_first_release_is_saved_without_a_question(viewer, tm
     path = Path(shutil.copy(Path(__file__).parents[2] / "state/version-1.gliomap", tmp_path))
     before = path.read_bytes()
     viewer.open(path)
-    assert viewer.shows("The earlier exam's images were not found")
+    assert viewer.shows("An exam's images were not found")
     assert not viewer.window.controllers.saver.unsaved
     viewer.press("Ctrl+S")
     assert not viewer.dialogs()
