@@ -73,6 +73,7 @@ nav:
       - how-it-works/segmentation.md
       - how-it-works/clustering.md
       - how-it-works/assistant.md
+      - how-it-works/follow-up.md
       - how-it-works/references.md
   - Changing it:
       - development.md

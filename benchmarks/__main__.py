@@ -51,7 +51,7 @@ ACCURACY: Sections = {
     "raw": ("Simulated raw exams", simulated_raw_exams.raw_exams),
     "images": ("The check of the images", image_checks.image_checks),
     "follow": ("Following a patient", follow_up.follow_up),
-    "earlier": ("Aligning an earlier exam", earlier_exams.alignment),
+    "alignment": ("Aligning exams", earlier_exams.alignment),
     "correction": ("Assisted correction", correction.assisted_correction),
     "tables": ("Clustering tables", labeled_tables.clustering_accuracy),
 }

@@ -6,7 +6,7 @@ import numpy as np
 from copies import bias_field, noise, reference_of
 from scipy import ndimage
 
-from gliomap.core import Case, Modality, Region
+from gliomap.core import Case, Region
 from gliomap.core.geometry.alignment import align
 from gliomap.core.geometry.boxes import box_around
 from gliomap.core.geometry.volume import Array
@@ -21,9 +21,9 @@ def rescanned(case: Case, rng: np.random.Generator) -> Case:
     grid = case.scan.geometry
     center = (grid.affine @ grid.corners)[:3].mean(axis=1)
     moved = grid.moved(random_pose(rng, center, _MOVE_MM, _TURN_DEGREES))
-    brain = align(case.scan.images[Modality.FLAIR] != 0, moved, grid)
     images = {
-        m: align(image.astype(np.float32), moved, grid, smooth=True) * brain
+        m: align(image.astype(np.float32), moved, grid, smooth=True)
+        * align(image != 0, moved, grid)
         for m, image in case.scan.images.items()
     }
     copy = replace(case, scan=replace(case.scan, images=images), reference=None)

@@ -31,7 +31,8 @@ _MAD_TO_SD = 1.4826
 _SURROUNDINGS_MM = 6.0  # the margin around a spot that it is compared with
 _BRAIN_SHIFT_MM = 2.0  # how far a spot may lie from where rigid alignment puts it
 _LEAST_CONTRAST = 0.12  # of the brain's median: about that of white and gray matter
-_SAME_SHARE = 0.6  # of its contrast; a change of scanner or of dose leaves a spot this much
+_SAME_CONTRAST = 0.6  # a change of scanner or of dose leaves a spot this share of its contrast
+_SAME_VOXELS = 0.7  # of a spot; if fewer were bright before, its volume rose as in progression
 _MOST_SAMPLES = 4000  # voxels; more do not change a mean or a median
 
 
@@ -154,20 +155,24 @@ class ExamPair:
         spot = _thinned(spot)
         if pair.known[tuple(spot)].mean() < 0.5 or not around.any():
             return None
-        # The brighter half, since a ring's center is dark.
-        spot = spot[:, pair.target[tuple(spot)] >= np.median(pair.target[tuple(spot)])]
-        now = pair.target[tuple(spot)].mean()
-        contrast = now - np.median(pair.target[around])
+        now = pair.target[tuple(spot)]
+        contrasts = now - np.median(pair.target[around])
+        # The upper quartile, since a ring's center is dark.
+        contrast = np.quantile(contrasts, 0.75)
         if contrast < _LEAST_CONTRAST:
             return None
+        bright = contrasts > min(np.median(contrasts), contrast / 2)
+        least = now - (1 - _SAME_CONTRAST) * contrasts.clip(min=contrast)
+        spot, least = spot[:, bright], least[bright]
         last = np.array(pair.known.shape)[:, None] - 1
         reach = np.rint(_BRAIN_SHIFT_MM / spacing).astype(np.intp)
-        before = max(
-            pair.source[tuple((spot + (reach * shift)[:, None]).clip(0, last))].mean()
+        # Voxel by voxel, or a sinus beside a new nodule would speak for all of it.
+        shares = (
+            (pair.source[tuple((spot + (reach * shift)[:, None]).clip(0, last))] > least).mean()
             for shift in product((-1, 0, 1), repeat=3)
             if np.count_nonzero(shift) <= 1
         )
-        return bool(now - before < (1 - _SAME_SHARE) * contrast)
+        return bool(max(shares) >= _SAME_VOXELS)
 
     def _scan(self, which: int) -> Scan:
         scan = self._scans[which]()

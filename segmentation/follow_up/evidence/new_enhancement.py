@@ -11,7 +11,7 @@ from gliomap.core.tissues import Tissue
 from gliomap.segmentation.follow_up.evidence.exam_pair import ExamPair
 from gliomap.segmentation.follow_up.evidence.scaled_sequences import ScaledSequence
 from gliomap.segmentation.imaging.filters import local_mean
-from gliomap.segmentation.imaging.masks import components, components_touching
+from gliomap.segmentation.imaging.masks import components, components_touching, outer_faces
 from gliomap.segmentation.imaging.working_grid import SPACING
 
 # Brightness is in units of the brain's median, and shapes are in voxels of 2 mm.
@@ -23,7 +23,7 @@ _LEAST_RISE = 0.2  # above the brightest tissue nearby in the source, which may 
 _NEARBY = 3  # the side of the cube that counts as nearby
 _THICK = 3  # the side of a cube that no vessel, plexus or dura holds
 _DEEP = 7  # a cube of brain around a nodule's center; the sinuses lie nearer to the surface
-_RIM_VOXELS = 3  # around its thick part, where the nodule's edge is looked for
+_RIM_VOXELS = 4  # around its thick part, where the nodule's edge is looked for
 _MOST_NODULES = 10  # more are an artifact, or another sequence
 
 
@@ -47,8 +47,11 @@ def with_new_enhancement(tissues: Array, scan: Scan, pair: ExamPair) -> Array:
         thick = align(centers > 0, after.coarse_grid, pair.grid.cropped(box))
         if not thick.any() or (tissues[box][thick] > Tissue.EDEMA.value).any():
             continue
-        change = pair.images(Modality.T1C, box).change
-        tissues = tissues.copy(order="K")
-        nodule = components_touching(change > np.median(change[thick]) / 2, thick)
-        tissues[box][nodule] = Tissue.ENHANCING
+        images = pair.images(Modality.T1C, box)
+        edge = np.median(images.target[thick] - images.change[thick] / 2)
+        nodule = components_touching(images.target > edge, thick)
+        # A vessel that has shifted runs on, out of the box.
+        if not (nodule & outer_faces(nodule.shape)).any():
+            tissues = tissues.copy(order="K")
+            tissues[box][nodule] = Tissue.ENHANCING
     return tissues
