@@ -18,13 +18,11 @@ _OFF_GRID = 0.4871
 _EDGES_AT_ONCE = 30_000
 # The four pixels around a corner, in turn.
 _CORNER_PIXELS = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
-# Two chords that run along the wall of a cyst cross none of it, and yet measure it.
-_MIN_SOLID_FRACTION = 0.75
-# Even samples of a triangle, as weights of its corners: the centers of its 16 equal parts.
-_SAMPLES = np.array(
-    [(i + s, j + s, 12 - i - j - 2 * s) for s in (1, 2) for i in (0, 3, 6, 9) for j in (0, 3, 6, 9)]
-)
-_SAMPLES = _SAMPLES[_SAMPLES[:, 2] > 0] / 12
+# A long chord is at least this share of the shape's longest.
+_LONG_SHARE = 0.7
+# The short chord meets the long one at least this share of its length from either end. Two chords
+# that meet at their ends run along a cyst's walls, and so measure the cyst.
+_END_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +35,10 @@ class Outlines:
         The edges (2 ends, n) of one shape after another.
     counts
         The number of edges of each shape.
-    pixels
-        Each pixel's flat index in an array (shapes, rows, columns), in rising order.
-    extent
-        The rows and columns of that array.
-    steps
-        The vectors from a pixel to the next row and to the next column.
     """
 
     edges: Array
     counts: Array
-    pixels: Array
-    extent: tuple[int, int]
-    steps: Array
 
     @cached_property
     def starts(self) -> Array:
@@ -57,23 +46,11 @@ class Outlines:
         starts: Array = np.cumsum(self.counts) - self.counts
         return starts
 
-    def contain(self, shapes: Array, points: Array) -> Array:
-        """Return whether each point lies in a pixel of its shape."""
-        to_indices = np.linalg.inv([self.steps.real, self.steps.imag])
-        flat = shapes
-        for (per_x, per_y), length in zip(to_indices, self.extent, strict=True):
-            index = np.rint(per_x * points.real + per_y * points.imag).astype(np.intp)
-            flat = flat * length + index.clip(-1, length - 1)  # the last row and column are empty
-        inside_shape: Array = (
-            self.pixels.take(np.searchsorted(self.pixels, flat), mode="clip") == flat
-        )
-        return inside_shape
-
     @classmethod
     def trace(cls, shapes: Array, pixels: Array, steps: Array) -> "Outlines":
         """Trace the outlines from each pixel's shape (0, 1, ...) and indices (2, n)."""
         rows, columns = pixels.max(axis=1) + 2
-        own = np.sort((shapes * rows + pixels[0]) * columns + pixels[1])
+        own = (shapes * rows + pixels[0]) * columns + pixels[1]
         # Each pixel sets its bit in the four corners that it touches.
         shifts = (1 - _CORNER_PIXELS) @ (columns, 1)
         marks = np.sort(((own + shifts[:, None]) * 16 + 2 ** np.arange(4)[:, None]).ravel())
@@ -90,7 +67,7 @@ class Outlines:
             np.repeat(corners, counts), (shapes.max() + 1, rows, columns)
         )
         points = (edges[..., 0] + row - 1) * steps[0] + (edges[..., 1] + column - 1) * steps[1]
-        return cls(points, np.bincount(shape), own, (rows, columns), steps)
+        return cls(points, np.bincount(shape))
 
 
 @cache
@@ -117,11 +94,11 @@ def _edge_table() -> tuple[Array, Array]:
 
 
 def longest_chord_pairs(outlines: Outlines, shapes: Array, directions: Array, gaps: Array) -> Array:
-    """Find each shape's longest chord, and the longest that meets it at a right angle.
+    """Find each shape's long chord and a perpendicular one that meets it, by the largest product.
 
-    The second is chosen among those that span a solid part of the shape with the first.
-    A shape is swept in its number of `directions`, with lines `gaps` apart, which must be less
-    than its width. The result is points shaped (long and short, 2 ends, shapes).
+    Many directions give nearly the longest chord, so the very longest would leave the product to
+    chance. A shape is swept in its even number of `directions`, with lines `gaps` apart, which must
+    be less than its width. The result is points shaped (long and short, 2 ends, shapes).
     """
     batches = np.cumsum(outlines.counts[shapes] * directions) // _EDGES_AT_ONCE
     starts = np.flatnonzero(np.diff(batches)) + 1
@@ -132,44 +109,32 @@ def longest_chord_pairs(outlines: Outlines, shapes: Array, directions: Array, ga
 def _chord_pairs(outlines: Outlines, shapes: Array, directions: Array, gaps: Array) -> Array:
     """Do the work of `longest_chord_pairs` for one batch of shapes."""
     owners = np.repeat(np.arange(len(shapes)), directions)
-    unit_vectors = np.exp(
-        1j * np.pi * concatenated_ranges(0 * directions, directions) / directions[owners]
-    )
+    turns, counts = concatenated_ranges(0 * directions, directions), directions[owners]
+    unit_vectors = np.exp(1j * np.pi * turns / counts)
     sweeps, across, enter, leave = _sweep(outlines, shapes[owners], unit_vectors, gaps[owners])
-    best = argmax_per_group(owners[sweeps], leave - enter)
-    unit_vector, offset, start, end = (
-        unit_vectors[sweeps[best]],
-        across[best],
-        enter[best],
-        leave[best],
+    lengths = leave - enter
+    longest = np.zeros(len(owners), np.intp)
+    found = argmax_per_group(sweeps, lengths)
+    longest[sweeps[found]] = found
+    longest_mm = np.maximum.reduceat(lengths[longest], np.cumsum(directions) - directions)
+
+    # Each chord is tried as the short one, with the longest of the sweep at a right angle to it.
+    signs = np.where(2 * turns < counts, 1, -1)
+    long, sign = longest[np.arange(len(owners)) + signs * counts // 2][sweeps], signs[sweeps]
+    on_short, on_long = -sign * across[long], (sign * across - enter[long]) / lengths[long]
+    meets = (enter <= on_short) & (on_short <= leave)
+    off_middle = np.abs(on_long - 0.5)
+    fits = (off_middle <= 0.5 - _END_SHARE) & (
+        lengths[long] >= _LONG_SHARE * longest_mm[owners[sweeps]]
     )
-    long = (np.array([start, end]) + 1j * offset) * unit_vector
-
-    # Turned by a right angle, what was along is now minus across, and across is now along.
-    sweeps, across, enter, leave = _sweep(outlines, shapes, 1j * unit_vector, gaps)
-    meets = (start[sweeps] <= -across) & (-across <= end[sweeps])
-    meets &= (enter <= offset[sweeps]) & (offset[sweeps] <= leave)
-    shorts = (np.array([enter, leave]) + 1j * across) * 1j * unit_vector[sweeps]
-    # Solid chords rank first, by length; then the others that meet the long one, by solidity.
-    priorities = np.zeros(len(sweeps))
-    own = sweeps[meets]
-    sides = np.abs([enter[meets], leave[meets]] - offset[own])
-    solid = _solid_fractions(outlines, shapes[own], long[:, own], shorts[:, meets], sides)
-    priorities[meets] = np.where(solid >= _MIN_SOLID_FRACTION, 1 + sides.sum(axis=0), solid + 1e-9)
-    return np.array([long, shorts[:, argmax_per_group(sweeps, priorities)]])
-
-
-def _solid_fractions(
-    outlines: Outlines, shapes: Array, long: Array, short: Array, sides: Array
-) -> Array:
-    """Estimate how much of the quadrilateral between two chords' ends is in the shape.
-
-    `sides` are the distances of the short one's ends from the long one.
-    """
-    points = (long.T @ _SAMPLES.T[:2]) + short[..., None] * _SAMPLES[:, 2]
-    inside_shape = outlines.contain(shapes[:, None], points).mean(axis=2)
-    shares: Array = np.average(inside_shape, axis=0, weights=sides + 1e-9)
-    return shares
+    # Of equal products, the one that crosses nearest the middle.
+    products = lengths * lengths[long] * (1 - 1e-3 * off_middle)
+    priorities = np.where(meets & fits, products, np.where(meets, -off_middle, -np.inf))
+    short = argmax_per_group(owners[sweeps], priorities)
+    pairs = np.array([long[short], short])
+    ends = np.stack([enter[pairs], leave[pairs]], axis=1) + 1j * across[pairs][:, None]
+    points: Array = ends * unit_vectors[sweeps[pairs]][:, None]
+    return points
 
 
 def _sweep(

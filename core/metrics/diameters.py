@@ -8,21 +8,21 @@ from itertools import repeat
 import numpy as np
 
 from gliomap.core.geometry.volume import Array, Geometry, Point
-from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.chords import Outlines, longest_chord_pairs
 from gliomap.core.metrics.grouped_arrays import argmax_per_group, as_tuples
 from gliomap.core.metrics.response.terms import LesionKind
-from gliomap.core.tissues import Tissue
 
 # RANO's least diameter of a measurable lesion.
 SMALLEST_MEASURABLE_MM = 10.0
-# Every slice is searched coarsely: in this many directions, with lines this many pixels apart.
+# A slice with less than this share of the lesion's largest area is not searched.
+_LEAST_AREA_SHARE = 0.4
+# The others are searched coarsely: in this many directions, with lines this many pixels apart.
 _COARSE_DIRECTIONS = 12
 _COARSE_GAP_PIXELS = 0.7
 # A lesion's best slices are searched again: in this many directions for each millimeter of the long
 # diameter, with lines at most this far apart.
 _FINE_SLICES = 4
-_FINE_DIRECTIONS_PER_MM = 2.5
+_FINE_DIRECTIONS_PER_MM = 1.5
 _FINE_GAP_MM = 0.5
 
 
@@ -60,7 +60,7 @@ class Diameters:
     Attributes
     ----------
     long, short
-        The longest line within the tumor, and the longest at a right angle to it.
+        The longer and the shorter. Of all such pairs in the tumor they have the largest product.
     slice_thickness_mm
         The thickness by which the lesion is judged measurable.
     kind
@@ -87,6 +87,11 @@ class Diameters:
         return self.long.length_mm * self.short.length_mm
 
     @property
+    def lines(self) -> tuple[Line, Line]:
+        """The long and the short one."""
+        return self.long, self.short
+
+    @property
     def rank(self) -> tuple[bool, float]:
         """A sort key that is higher for the better target: measurable, then of larger product."""
         return self.measurable, self.product_mm2
@@ -102,9 +107,8 @@ def find_diameters(
 ) -> dict[int, Diameters]:
     """Find each lesion's diameters within its voxels (3, n) of a grid in RAS order.
 
-    In each axial slice, the long one is the longest line within those voxels and the short one
-    the longest that meets it at a right angle across solid tumor. The slice with the largest
-    product is taken, a measurable one first.
+    They are the perpendicular lines in one axial slice that stay within those voxels, meet, and
+    have the largest product. A measurable slice is taken first.
     """
     if not lesions.size:
         return {}
@@ -114,7 +118,13 @@ def find_diameters(
 
     # A shape is the section of one lesion, its owner, by one slice. It is traced from its own
     # corner, which gives one result whatever else is labeled.
-    sections, shapes = np.unique(lesions * grid.shape[2] + indices[2], return_inverse=True)
+    keys = lesions * grid.shape[2] + indices[2]
+    sections, areas = np.unique(keys, return_counts=True)
+    largest = np.zeros(lesions.max() + 1, np.intp)
+    np.maximum.at(largest, sections // grid.shape[2], areas)
+    sections = sections[areas >= _LEAST_AREA_SHARE * largest[sections // grid.shape[2]]]
+    searched = np.isin(keys, sections)
+    indices, shapes = indices[:, searched], np.searchsorted(sections, keys[searched])
     owners, slices = np.divmod(sections, grid.shape[2])
     corners = np.full((2, len(sections)), max(grid.shape))
     for corner, along in zip(corners, indices, strict=False):
@@ -148,18 +158,3 @@ def _search_slices(outlines: Outlines, owners: Array, pixel_mm: float) -> tuple[
     return chosen, longest_chord_pairs(
         outlines, chosen, directions, gaps[chosen].clip(max=_FINE_GAP_MM)
     )
-
-
-def crosses_other_tissue(line: Line, labels: LabelMap) -> bool:
-    """Return whether the line passes through anything but enhancing tumor.
-
-    Each end may overshoot by half a voxel, since no hand places it more exactly.
-    """
-    start, end = np.array([labels.geometry.to_indices(end) for end in (line.start, line.end)])
-    length = float(np.linalg.norm(end - start))
-    slack = 0.5 / max(length, 1)
-    shares = np.linspace(slack, 1 - slack, math.ceil(10 * length) + 1)
-    voxels = np.rint(start + shares[:, None] * (end - start)).astype(np.intp)
-    if ((voxels < 0) | (voxels >= labels.geometry.shape)).any():
-        return True
-    return bool((labels.tissues[tuple(voxels.T)] != Tissue.ENHANCING).any())

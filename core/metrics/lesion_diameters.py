@@ -94,19 +94,22 @@ def measure_lesions(
     index_map = np.rint(labels.geometry.index_map(grid)).astype(np.intp)
     indices = index_map[:3, :3] @ voxels + index_map[:3, 3:]
     only_slice = round(grid.to_indices(through)[2]) if through else None
-    solid, outer, walls = _parts_to_measure(tissues, grid, indices, lesions, kind, only_slice)
+    counts = np.full(len(lesions), True)
+    if kind is LesionKind.ENHANCING:
+        counts = tissues[tuple(indices)] == Tissue.ENHANCING.value
+    solid, outer, walls = _parts_to_measure(tissues, grid, indices, lesions, counts, kind, only_slice)
     thickness = max(thickness_mm, grid.voxel_volume / _pixel_mm2(grid))
-    visible = _in_two_slices(solid, grid, thickness)
+    visible = _in_two_slices(indices[2, counts], lesions[counts], grid, thickness)
     if only_slice is not None:
         solid, outer = (part[:, part[2] == only_slice] for part in (solid, outer))
 
     rings = find_diameters(outer[:3], outer[3], grid, thickness, kind)
     found = {}
     for lesion, one in find_diameters(solid[:3], solid[3], grid, thickness, kind).items():
-        if lesion in walls:
-            one = replace(one, exclusion=Exclusion.THIN_WALL)
-        elif lesion not in visible and one.measurable:
+        if lesion not in visible and one.measurable:
             one = replace(one, exclusion=Exclusion.ONE_SLICE)
+        elif lesion in walls:
+            one = replace(one, exclusion=Exclusion.THIN_WALL)
         ring = rings.get(lesion)
         found[lesion] = LesionDiameters(one, ring and replace(ring, exclusion=Exclusion.RING))
     grouping = LesionVoxels(labels.geometry, voxels, lesions)
@@ -121,17 +124,16 @@ def _parts_to_measure(
     grid: Geometry,
     voxels: Array,
     lesions: Array,
+    counts: Array,
     kind: LesionKind,
     only_slice: int | None,
 ) -> tuple[Array, Array, set[int]]:
     """Find the voxels of solid parts and of filled rings, and the lesions that are only a wall.
 
-    The voxels are (4, n): their indices, and their lesion.
+    `counts` marks the voxels of the tissue that is measured. Those returned are (4, n): their
+    indices, and their lesion.
     """
     is_enhancing = kind is LesionKind.ENHANCING
-    counts = np.full(len(lesions), True)
-    if is_enhancing:
-        counts = tissues[tuple(voxels)] == Tissue.ENHANCING.value
     is_large = np.bincount(lesions, counts) * grid.voxel_volume >= _SPECK_MM3
     specks = np.vstack([voxels, lesions])[:, counts & ~is_large[lesions]]
     solids, rings, walls = [specks], [specks[:, :0]], set()
@@ -145,6 +147,8 @@ def _parts_to_measure(
         whole[at], mask[at] = True, counts[own]
 
         solid = solid_parts.smoothed(mask, spacing)
+        if is_enhancing:
+            solid = solid_parts.with_islands(solid, whole, spacing)
         hollow = (whole & ~mask) | _cavity_in(tissues, corner, mask.shape)
         has_walls = solid_parts.may_have_walls(mask, hollow)
         if has_walls:
@@ -198,11 +202,11 @@ def _pixel_mm2(grid: Geometry) -> float:
     return float(np.linalg.norm(np.cross(grid.affine[:3, 0], grid.affine[:3, 1])))
 
 
-def _in_two_slices(voxels: Array, grid: Geometry, thickness_mm: float) -> set[int]:
+def _in_two_slices(slices: Array, lesions: Array, grid: Geometry, thickness_mm: float) -> set[int]:
     """Find the lesions that are visible in two slices of the acquired thickness."""
-    slices, pixel_mm2 = grid.shape[2], _pixel_mm2(grid)
-    sections, pixels = np.unique(voxels[3] * slices + voxels[2], return_counts=True)
+    count, pixel_mm2 = grid.shape[2], _pixel_mm2(grid)
+    sections, pixels = np.unique(lesions * count + slices, return_counts=True)
     least_mm2 = math.pi / 4 * (_VISIBLE_SHARE * least_measurable_mm(thickness_mm)) ** 2
-    shown = np.bincount(sections[pixels * pixel_mm2 >= least_mm2] // slices)
+    shown = np.bincount(sections[pixels * pixel_mm2 >= least_mm2] // count)
     heights = shown * grid.voxel_volume / pixel_mm2
     return set(np.flatnonzero(heights >= _TWO_SLICES * thickness_mm - 1e-3).tolist())

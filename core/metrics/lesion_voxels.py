@@ -49,7 +49,6 @@ class LesionVoxels:
 
     def owner_of(self, diameters: Diameters) -> int | None:
         """Find the lesion that the two lines run through most, if any."""
-        lines = (diameters.long, diameters.short)
-        points = [np.linspace(line.start, line.end, _POINTS_PER_LINE) for line in lines]
+        points = [np.linspace(line.start, line.end, _POINTS_PER_LINE) for line in diameters.lines]
         crossed = self.at(np.concatenate(points))
         return int(np.bincount(crossed[crossed >= 0]).argmax()) if crossed.max() >= 0 else None

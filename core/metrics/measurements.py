@@ -13,7 +13,7 @@ from gliomap.core.geometry.volume import Box, Geometry, Point, Voxel
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import LabelRecord
 from gliomap.core.metrics.components import Components
-from gliomap.core.metrics.diameters import Diameters
+from gliomap.core.metrics.diameters import Diameters, Exclusion
 from gliomap.core.metrics.grouped_arrays import as_tuples
 from gliomap.core.metrics.lesion_diameters import (
     LesionDiameters,
@@ -80,13 +80,12 @@ class Lesion:
     flair_diameters: Diameters | None = None
 
     @property
-    def main_diameters(self) -> Diameters | None:
-        """The diameters that say most of it: measurable ones, else a ring's, else the largest."""
-        found = filter(None, (self.diameters, self.flair_diameters))
-        solid = sorted(found, key=lambda one: one.product_mm2, reverse=True)
-        ranked = (self.diameters, self.flair_diameters)
-        measurable = next((one for one in ranked if one and one.measurable), None)
-        return measurable or self.outer_diameters or next(iter(solid), None)
+    def listed_diameters(self) -> tuple[Diameters, ...]:
+        """All its diameters, the measurable first. A ring's stand for those of its thin wall."""
+        found = [one for one in (self.diameters, self.outer_diameters, self.flair_diameters) if one]
+        if self.outer_diameters:
+            found = [one for one in found if one.exclusion is not Exclusion.THIN_WALL]
+        return tuple(sorted(found, key=lambda one: not one.measurable))
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,24 @@ from gliomap.core.metrics.components import FULL_CONNECTIVITY
 
 # The blur that evens out a ragged outline and closes pinholes, in mm.
 _SMOOTHING_MM = 1.5
-# A wall is thin below this. RANO gives no number; a measurable nodule is nearly twice as thick.
-THINNEST_SOLID_MM = 5.5
+# A voxel changes only if the blur is this far past one half, so that an even outline stays.
+_SLACK = 0.08
+# A corner is kept if a square of this many mm fits into it.
+_CORNER_MM = 6.0
+# Necrosis is measured across where, under a blur this wide in mm, this share of the core enhances.
+# That holds for islands up to about 10 mm wide, between which lines would pass or not by chance.
+_ISLAND_BLUR_MM, _ISLAND_SHARE = 5.0, 0.6
+# A lesion that is nowhere this thick, in mm, has no islands: it is a small ring.
+_AROUND_ISLANDS_MM = 4.5
+# A wall is thin below the first of these, in mm. RANO gives no number; a measurable nodule is
+# nearly twice as thick. The limit falls to the second as the share of the lesion that lies deep in
+# thick parts rises through `_DEEP_SHARES`: a thick, irregular wall is tumor where it narrows too.
+_THIN_MM, _DEEP_SHARES = (6.0, 3.0), (0.02, 0.1)
 # Thickness is judged by the share of tumor under a blur this wide, in mm. Unlike the largest ball
 # that fits, that share hardly changes with a few voxels.
 _THICKNESS_BLUR_MM = 2.0
-_SOLID_SHARE = math.erf(THINNEST_SOLID_MM / 2 / _THICKNESS_BLUR_MM / math.sqrt(2))
-# How far the surface of a 10 mm nodule lies from the voxels with that share, in mm.
-_SOLID_REACH_MM = 3.0
+# How far the surface of a nodule lies from the voxels that are deep in it, in mm.
+_SOLID_REACH_MM = 2.3
 # A thin part that ends within this many mm of such voxels is a tip or a corner, and no wall.
 _TIP_REACH_MM = 6.0
 # A compact shape fills this much of the ellipsoid with its moments; a box fills 0.93.
@@ -36,8 +46,33 @@ def smoothed(mask: Array, spacing: Array) -> Array:
     """Even out a mask's outline and close its pinholes, keeping the size of a round shape."""
     once = _blur(mask, spacing, _SMOOTHING_MM)
     # One blur shrinks what is convex. Adding the blur of what it took away undoes that.
-    even: Array = 2 * once - _blur(once, spacing, _SMOOTHING_MM) > 0.5
-    return even
+    level = 2 * once - _blur(once, spacing, _SMOOTHING_MM)
+    even: Array = (level > 0.5 + _SLACK) | (mask & (level > 0.5 - _SLACK))
+    return even | _squares_in(mask, spacing)
+
+
+def with_islands(solid: Array, core: Array, spacing: Array) -> Array:
+    """Add the small islands of other core tissue that lie amid a solid part."""
+    islands = core & ~solid
+    thickest = _blur(solid, spacing, _THICKNESS_BLUR_MM).max() if islands.any() else 0
+    if thickest < _share_in_wall(_AROUND_ISLANDS_MM):
+        return solid
+    votes = np.float32(1 - _ISLAND_SHARE) * solid - np.float32(_ISLAND_SHARE) * islands
+    filled: Array = solid | (islands & (_blur(votes, spacing, _ISLAND_BLUR_MM) > 0))
+    return filled
+
+
+def _squares_in(mask: Array, spacing: Array) -> Array:
+    """Keep what squares in a slice can cover, and so the true corners that a blur cuts off."""
+    kept = mask.copy()
+    sides = [(np.moveaxis(kept, n, 0), math.ceil(_CORNER_MM / spacing[n]) - 1) for n in (0, 1)]
+    for view, steps in sides:
+        for _ in range(steps):
+            view[:-1] &= view[1:]
+    for view, steps in sides:
+        for _ in range(steps):
+            view[1:] |= view[:-1]
+    return kept
 
 
 def without_walls(mask: Array, spacing: Array) -> Array:
@@ -45,7 +80,8 @@ def without_walls(mask: Array, spacing: Array) -> Array:
     # Judged between slices, so that one thick slice through a thin wall does not seem solid.
     across = 2 - int(np.argmax(spacing.round(2)[::-1]))
     between = np.moveaxis(_blur(mask, spacing, _THICKNESS_BLUR_MM, across), across, 0)
-    thick = between > _SOLID_SHARE
+    deep = np.count_nonzero(between > _share_in_wall(_THIN_MM[0])) / max(np.count_nonzero(mask), 1)
+    thick = between > _share_in_wall(float(np.interp(deep, _DEEP_SHARES, _THIN_MM)))
     thick[1:] |= thick[:-1]
     distances = _distances_mm(np.moveaxis(thick, 0, across), spacing, _TIP_REACH_MM)
     thin = mask & (distances > _SOLID_REACH_MM)
@@ -54,6 +90,11 @@ def without_walls(mask: Array, spacing: Array) -> Array:
     is_wall[parts[thin & (distances > _TIP_REACH_MM)]] = True
     solid: Array = mask & ~is_wall[parts]
     return solid
+
+
+def _share_in_wall(thickness_mm: float) -> float:
+    """Return the blur's value in the middle of a flat wall."""
+    return math.erf(thickness_mm / 2 / _THICKNESS_BLUR_MM / math.sqrt(2))
 
 
 def may_have_walls(mask: Array, hollow: Array) -> bool:
