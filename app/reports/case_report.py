@@ -94,7 +94,7 @@ def write_case_report(
     notes
         Further remarks, shown below the tables.
     diameter_warnings
-        Sentences on diameters that were placed by hand and leave the enhancing tumor.
+        Sentences on diameters that were placed by hand and leave their lesion.
     identify
         Unless true, the report gives no path, nothing of `case.exam` and no private case's ID.
     overwrite

@@ -1,6 +1,8 @@
 """The tables of a case report, as text."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from gliomap.app.rendering.palette import REGION_NAMES
@@ -60,25 +62,26 @@ def _tissue_heading(tissue: Tissue, measurements: Measurements) -> str:
 
 def length_rows(measurements: Measurements, rulers: Sequence[Line]) -> list[ReportRow]:
     """Make the table of the RANO diameters and the rulers."""
-    rows = [ReportRow(("Axial diameters of enhancement (RANO)", ""))]
-    found = [lesion.diameters for lesion in measurements.lesions if lesion.diameters]
+    lesions = measurements.lesions
+    rows = [ReportRow(("Axial diameters (RANO)", ""))]
+    found = [lesion.diameters for lesion in lesions if lesion.diameters]
     if measurements.product_sum_mm2 is None:
         rows.append(ReportRow(("Enhancement is not labeled", "")))
     elif not found:
         rows.append(ReportRow(("No enhancing lesion", "")))
     else:
-        largest = max(found, key=lambda one: one.rank)
-        minimum_mm = least_measurable_mm(largest.slice_thickness_mm)
-        measurable = sum(one.measurable for one in found)
+        minimum_mm = least_measurable_mm(found[0].slice_thickness_mm)
+        measurable = f"{sum(one.measurable for one in found)} of {len(found)}"
         rows += [
-            ReportRow(("Largest", f"{format_diameters(largest)} mm"), bold=True),
-            ReportRow(
-                (
-                    f"Measurable (both at least {minimum_mm:.3g} mm)",
-                    f"{measurable} of {len(found)}",
-                )
-            ),
+            *_largest("Largest enhancing", (one for one in found if not one.exclusion)),
+            *_largest("Largest ring, not counted", (one.outer_diameters for one in lesions)),
+            ReportRow((f"Measurable (solid, at least {minimum_mm:.3g} mm)", measurable)),
             ReportRow(("Sum of measurable products", f"{measurements.product_sum_mm2:.0f} mm²")),
+        ]
+    if flair_sum := measurements.flair_product_sum_mm2:
+        rows += [
+            *_largest("Largest in FLAIR", (one.flair_diameters for one in lesions)),
+            ReportRow(("Sum of products in FLAIR", f"{flair_sum:.0f} mm²")),
         ]
     listed = rulers if len(rulers) <= _MAX_RULERS else rulers[: _MAX_RULERS - 1]
     for number, ruler in enumerate(listed, start=1):
@@ -88,16 +91,26 @@ def length_rows(measurements: Measurements, rulers: Sequence[Line]) -> list[Repo
     return rows
 
 
+def _largest(name: str, found: Iterable[Diameters | None]) -> list[ReportRow]:
+    largest = max(filter(None, found), key=lambda one: one.rank, default=None)
+    if largest is None:
+        return []
+    return [ReportRow((name, f"{format_diameters(largest)} mm"), bold=not largest.exclusion)]
+
+
 def lesion_rows(measurements: Measurements, max_rows: int) -> list[ReportRow]:
     """Make the table of lesions, in at most `max_rows` rows with its heading.
 
     If not all fit, it has the largest, the measurable ones, others by size, and the rest's sum.
+    A lesion's further diameters get rows below it.
     """
     lesions = measurements.lesions
     names = _LESION_PARTS.values()
     heading = ReportRow(("Lesion", "Side", *names, "Diameters", "Product", "Measurable"))
     ranked = sorted(range(len(lesions)), key=lambda n: (n > 0, -_measurable_product(lesions[n])))
-    count = len(lesions) if len(lesions) < max_rows else max_rows - 2
+    heights = list(accumulate(len(lesions[n].listed_diameters) or 1 for n in ranked))
+    all_fit = not heights or heights[-1] < max_rows
+    count = len(lesions) if all_fit else bisect_right(heights, max_rows - 2)
 
     def volumes(numbers: Sequence[int]) -> list[str]:
         return [
@@ -109,17 +122,9 @@ def lesion_rows(measurements: Measurements, max_rows: int) -> list[ReportRow]:
 
     rows = [heading]
     for n in sorted(ranked[:count]):
-        found = lesions[n].diameters
-        diameters = (
-            (
-                format_diameters(found),
-                f"{found.product_mm2:.0f}",
-                "yes" if found.measurable else "no",
-            )
-            if found
-            else ("", "", "")
-        )
-        rows.append(ReportRow((str(n + 1), lesions[n].side or _UNKNOWN, *volumes([n]), *diameters)))
+        first, *others = [*map(_diameter_cells, lesions[n].listed_diameters)] or [("", "", "")]
+        rows.append(ReportRow((str(n + 1), lesions[n].side or _UNKNOWN, *volumes([n]), *first)))
+        rows += [ReportRow((*[""] * (2 + len(names)), *cells)) for cells in others]
     if rest := ranked[count:]:
         measurable = sum(_measurable_product(lesions[n]) > 0 for n in rest)
         rows.append(ReportRow((f"{len(rest)} more", "", *volumes(rest), "", "", str(measurable))))
@@ -133,7 +138,12 @@ def lesion_rows(measurements: Measurements, max_rows: int) -> list[ReportRow]:
 
 
 def _measurable_product(lesion: Lesion) -> float:
-    return lesion.diameters.product_mm2 if lesion.diameters and lesion.diameters.measurable else 0
+    return next((one.product_mm2 for one in lesion.listed_diameters if one.measurable), 0)
+
+
+def _diameter_cells(found: Diameters) -> tuple[str, str, str]:
+    verdict = ("yes" if found.measurable else "no", found.remark)
+    return format_diameters(found), f"{found.product_mm2:.0f}", ", ".join(filter(None, verdict))
 
 
 def format_diameters(diameters: Diameters) -> str:

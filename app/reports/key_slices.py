@@ -19,10 +19,12 @@ from gliomap.app.rendering.windowing import Window
 from gliomap.core import Case, Geometry, LabelMap, Modality, Scan
 from gliomap.core.geometry.boxes import bounding_box, box_shape
 from gliomap.core.geometry.volume import Array, Point
-from gliomap.core.metrics.diameters import Diameters, Line
+from gliomap.core.metrics.diameters import Diameters, Exclusion, Line
 from gliomap.core.metrics.measurements import Lesion
+from gliomap.core.metrics.response.terms import LesionKind
 
 DIAMETER_COLOR, RULER_COLOR = "#ffd23f", "#5fe3b1"
+_RING_COLOR = "#d9c8ff"
 FOR_TISSUES = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
 FOR_DIAMETERS = (Modality.T1C, *FOR_TISSUES)
 _OPACITY = 0.42  # of the tissues' colors
@@ -43,6 +45,7 @@ class KeySlice:
     point: Point
     span_mm: float | None = None
     subject: str = ""
+    in_flair: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,9 @@ def choose_slices(
     middle = grid.to_world([(length - 1) / 2 for length in grid.shape])
     center = lesions[0][1].center_mm if lesions else middle
     diameters = [
-        _close_up(found.long, Plane.AXIAL, f"lesion {number}")
+        _diameter_slice(found, number)
         for rank, (found, number) in enumerate(_largest_diameters(lesions)[:3])
-        if found.measurable or not rank
+        if found.measurable or found.exclusion is Exclusion.RING or not rank
     ]
     close_ups = [*diameters[:1], *_ruler_slices(grid, rulers), *diameters[1:]]
     if lesions:
@@ -90,8 +93,14 @@ def choose_slices(
 
 
 def _largest_diameters(lesions: Sequence[NumberedLesion]) -> list[tuple[Diameters, int]]:
-    found = ((lesion.diameters, number) for number, lesion in lesions if lesion.diameters)
+    found = ((one, number) for number, lesion in lesions for one in lesion.listed_diameters)
     return nlargest(_MAX_DRAWN_LESIONS, found, key=lambda pair: pair[0].rank)
+
+
+def _diameter_slice(found: Diameters, number: int) -> KeySlice:
+    in_flair = found.kind is LesionKind.NON_ENHANCING
+    subject = f"lesion {number}" + (f", {found.exclusion}" if found.exclusion else "")
+    return replace(_close_up(found.long, Plane.AXIAL, subject), in_flair=in_flair)
 
 
 def _close_up(line: Line, plane: Plane, subject: str) -> KeySlice:
@@ -133,7 +142,8 @@ class KeySliceRenderer:
         self._scan, self._labels = scan, labels
         self._lines = [(ruler, RULER_COLOR) for ruler in rulers]
         for found, _ in _largest_diameters(lesions):
-            self._lines += [(found.long, DIAMETER_COLOR), (found.short, DIAMETER_COLOR)]
+            color = _RING_COLOR if found.exclusion is Exclusion.RING else DIAMETER_COLOR
+            self._lines += [(line, color) for line in found.lines]
         self._window = cache(self._find_window)
         self._head, self._head_mm = head_frame(scan)
 
@@ -142,7 +152,7 @@ class KeySliceRenderer:
         grid = self._scan.geometry
         slicer, point = Slicer(grid, key.plane), grid.to_indices(key.point)
         through = grid.nearest_voxel(point)
-        preferred = FOR_DIAMETERS if key.span_mm else FOR_TISSUES
+        preferred = FOR_DIAMETERS if key.span_mm and not key.in_flair else FOR_TISSUES
         modality = next(name for name in preferred if name in self._scan.images)
         span = min(key.span_mm or self._head_mm, self._head_mm)
         center = slicer.position(point if span < self._head_mm else self._head.mean(axis=0))

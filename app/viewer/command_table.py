@@ -51,7 +51,8 @@ class Command(Enum):
 
     CROSSHAIR_TOOL = "Tools", "Crosshair", "V", "crosshair"
     CONTRAST_TOOL = "Tools", "Window and level", "W", "contrast"
-    RULER_TOOL = "Tools", "Ruler and diameters", "L", "ruler"
+    RULER_TOOL = "Tools", "Ruler", "L", "ruler"
+    DIAMETERS_TOOL = "Tools", "Place diameters", "Ctrl+L", "diameters"
     STROKE_TOOL = "Tools", "Assisted stroke", "Shift+B", "stroke"
     PIECE_TOOL = "Tools", "Add or remove a piece", "Shift+F", "piece"
     SEED_TOOL = "Tools", "Start a missed tumor", "Shift+T", "seed"

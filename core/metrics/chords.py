@@ -22,7 +22,7 @@ _CORNER_PIXELS = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
 _LONG_SHARE = 0.7
 # The short chord meets the long one at least this share of its length from either end. Two chords
 # that meet at their ends run along a cyst's walls, and so measure the cyst.
-_END_SHARE = 0.2
+END_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ def _chord_pairs(outlines: Outlines, shapes: Array, directions: Array, gaps: Arr
     on_short, on_long = -sign * across[long], (sign * across - enter[long]) / lengths[long]
     meets = (enter <= on_short) & (on_short <= leave)
     off_middle = np.abs(on_long - 0.5)
-    fits = (off_middle <= 0.5 - _END_SHARE) & (
+    fits = (off_middle <= 0.5 - END_SHARE) & (
         lengths[long] >= _LONG_SHARE * longest_mm[owners[sweeps]]
     )
     # Of equal products, the one that crosses nearest the middle.

@@ -92,6 +92,11 @@ class Diameters:
         return self.long, self.short
 
     @property
+    def remark(self) -> str:
+        """What sets them apart from those of solid enhancement, in a word or two; or nothing."""
+        return "FLAIR" if self.kind is LesionKind.NON_ENHANCING else str(self.exclusion or "")
+
+    @property
     def rank(self) -> tuple[bool, float]:
         """A sort key that is higher for the better target: measurable, then of larger product."""
         return self.measurable, self.product_mm2

@@ -32,6 +32,8 @@ Side = Literal["left", "right", "both"]
 # A lesion is on "both" sides if each holds this fraction of it. It is not 0, since swelling
 # pushes a little of a one-sided lesion over the midline.
 _MIN_SIDE_FRACTION = 0.1
+# A speck of edema is given no diameters.
+_LEAST_IN_FLAIR_MM3 = 100.0
 # The tissues that are reported beside the regions. A tissue's volume is known only if the labels
 # distinguish the regions given here.
 REGIONS_NEEDED_FOR: dict[Tissue, tuple[Region, ...]] = {
@@ -65,8 +67,8 @@ class Lesion:
     outer_diameters
         Those across an enhancing ring and what it encloses, which never count; otherwise None.
     flair_diameters
-        Those of all its tissues, as FLAIR shows them. None if it is a ring or its enhancement is
-        measurable, since what lies around those is mostly edema.
+        Those of all its tissues, as FLAIR shows them. None under 0.1 mL, and if it is a ring or its
+        enhancement is measurable, since what lies around those is mostly edema.
     """
 
     center: Voxel
@@ -78,6 +80,10 @@ class Lesion:
     center_mm: Point
     outer_diameters: Diameters | None = None
     flair_diameters: Diameters | None = None
+
+    def diameters_of(self, kind: LesionKind) -> Diameters | None:
+        """Return `diameters` or `flair_diameters`."""
+        return self.diameters if kind is LesionKind.ENHANCING else self.flair_diameters
 
     @property
     def listed_diameters(self) -> tuple[Diameters, ...]:
@@ -358,7 +364,8 @@ def _measure_in_flair(
     thickness_mm: float,
 ) -> dict[int, LesionDiameters]:
     """Measure the whole of each lesion that is no ring and has no measurable enhancement."""
-    wanted = np.full(len(lesions.sizes), Region.WHOLE in labels.regions)
+    wanted = lesions.sizes * labels.geometry.voxel_volume >= _LEAST_IN_FLAIR_MM3
+    wanted &= Region.WHOLE in labels.regions
     for lesion, found in enhancing.items():
         if found.outer or (found.solid and found.solid.measurable):
             wanted[lesion] = False

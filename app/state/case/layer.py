@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from gliomap.app.state.case.label_history import LabelHistory
-from gliomap.app.state.case.line_geometry import with_manual_diameters
 from gliomap.core.geometry.boxes import absolute_box, bounding_box, box_union
 from gliomap.core.geometry.volume import Array, Box
 from gliomap.core.label_map import LabelMap
@@ -207,6 +206,4 @@ def measurements_of(layer: Layer | None) -> Measurements | None:
     """Return a layer's latest measurements, if any, with the diameters placed by hand."""
     if layer is None or layer.analysis is None:
         return None
-    return with_manual_diameters(
-        layer.analysis.measurements, layer.diameters, layer.labels.geometry
-    )
+    return layer.analysis.measurements.with_diameters(layer.diameters)

@@ -13,11 +13,13 @@ def go_to_line(state: ViewerState, line: Line) -> None:
         state.camera.go_to(_middle(line, state.current.opened.geometry))
 
 
-def go_to_lesion(state: ViewerState, number: int) -> None:
-    """Move the cursor to a lesion: to its diameters if it has any, so that they show."""
+def go_to_lesion(state: ViewerState, number: int, rank: int = 0) -> None:
+    """Move the cursor to a lesion: to its listed diameters of this rank, if it has any."""
     measured = measurements_of(state.segmentations.shown)
     if state.current.opened and measured and number < len(measured.lesions):
-        state.camera.go_to(_target_voxel(measured.lesions[number], state.current.opened.geometry))
+        state.camera.go_to(
+            _target_voxel(measured.lesions[number], state.current.opened.geometry, rank)
+        )
 
 
 def go_to_next_lesion(state: ViewerState) -> None:
@@ -32,8 +34,9 @@ def go_to_next_lesion(state: ViewerState) -> None:
         camera.go_to(targets[after % len(targets)])
 
 
-def _target_voxel(lesion: Lesion, grid: Geometry) -> Voxel:
-    return _middle(lesion.diameters.long, grid) if lesion.diameters else lesion.center
+def _target_voxel(lesion: Lesion, grid: Geometry, rank: int = 0) -> Voxel:
+    listed = lesion.listed_diameters[rank:]
+    return _middle(listed[0].long, grid) if listed else lesion.center
 
 
 def _middle(line: Line, grid: Geometry) -> Voxel:

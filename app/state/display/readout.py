@@ -3,15 +3,25 @@
 from collections.abc import Collection
 
 from gliomap.app.rendering.palette import TISSUE_NAMES
+from gliomap.app.state.case.diameter_fitting import leaves_lesion
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.display.table_rows import MAX_LESION_ROWS, PENDING
 from gliomap.app.state.models.modes import Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.case import Case, Exam
 from gliomap.core.geometry.volume import Geometry, Voxel
-from gliomap.core.metrics.diameters import crosses_other_tissue
+from gliomap.core.metrics.diameters import Exclusion
 from gliomap.core.metrics.measurements import Measurements
+from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.tissues import Tissue
+
+_NOT_MEASURABLE = {
+    None: "under 10 mm or twice the slice thickness",
+    Exclusion.ONE_SLICE: "seen in one slice only",
+    Exclusion.THIN_WALL: "a thin wall",
+    Exclusion.RING: "across a ring",
+}
+_MEASURED_TISSUE = {LesionKind.ENHANCING: "enhancing tumor", LesionKind.NON_ENHANCING: "tumor"}
 
 
 def describe_grid(geometry: Geometry) -> str:
@@ -64,18 +74,25 @@ def describe_diameters(
         return ["Not segmented yet."], []
     if measured is None or not measured.lesions:
         return ["No lesion." if measured else PENDING], []
-    lines, found = [], [lesion.diameters for lesion in measured.lesions]
+    lines, found = [], [lesion.listed_diameters for lesion in measured.lesions]
     if len(found) > MAX_LESION_ROWS:
         lines.append(f"The largest {MAX_LESION_ROWS} of {len(found)} are listed.")
-    if any(one and not one.measurable for one in found):
-        lines.append("In parentheses: under 10 mm or twice the slice thickness, so not measurable.")
+    causes = {one.exclusion for own in found[:MAX_LESION_ROWS] for one in own if not one.measurable}
+    if causes:
+        why = "; ".join(text for cause, text in _NOT_MEASURABLE.items() if cause in causes)
+        lines.append(f"In parentheses, not measurable: {why}.")
     if measured.product_sum_mm2:
         lines.append(f"Sum of measurable products: {measured.product_sum_mm2:.0f} mm²")
+    if measured.flair_product_sum_mm2:
+        lines.append(
+            f"Sum of measurable products in FLAIR: {measured.flair_product_sum_mm2:.0f} mm²"
+        )
     warnings = [
-        f"A diameter of lesion {number} leaves the enhancing tumor."
-        for number, one in enumerate(found, start=1)
-        if one and one in layer.diameters
-        if any(crosses_other_tissue(line, layer.labels) for line in (one.long, one.short))
+        f"A diameter of lesion {number} leaves the {_MEASURED_TISSUE[one.kind]}."
+        for number, own in enumerate(found if layer.diameters else (), start=1)
+        for one in own
+        if one in layer.diameters
+        if any(leaves_lesion(line, layer.labels, one.kind) for line in one.lines)
     ]
     return lines, warnings
 

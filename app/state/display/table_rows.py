@@ -75,17 +75,14 @@ def tissue_table(layer: Layer | None) -> Rows:
 
 
 def lesion_table(layer: Layer | None) -> Rows:
-    """Tabulate each lesion's side, volume and diameters."""
+    """Tabulate each lesion's side, volume and diameters. Further diameters get rows below it."""
     measured = measurements_of(layer)
-    rows = [
-        [
-            str(number),
-            (one.side or "").capitalize(),
-            _milliliters(one.volume_ml),
-            _diameters_text(one.diameters),
-        ]
-        for number, one in enumerate(measured.lesions[:MAX_LESION_ROWS] if measured else (), 1)
-    ]
+    rows = []
+    for number, one in enumerate(measured.lesions[:MAX_LESION_ROWS] if measured else (), 1):
+        first, *others = [*map(_diameters_text, one.listed_diameters)] or [""]
+        side = (one.side or "").capitalize()
+        rows.append([str(number), side, _milliliters(one.volume_ml), first])
+        rows += [["", "", "", text] for text in others]
     is_core = measured is not None and measured.regions == {Region.CORE, Region.ENHANCING}
     unit = "Core mL" if is_core else "mL"
     return [["", "Side", unit, "RANO (mm)"], *rows] if rows else []
@@ -95,11 +92,9 @@ def _milliliters(ml: float) -> str:
     return "< 0.01" if ml < 0.005 else f"{ml:.2f}"
 
 
-def _diameters_text(diameters: Diameters | None) -> str:
-    if diameters is None:
-        return ""
+def _diameters_text(diameters: Diameters) -> str:
     text = f"{diameters.long.length_mm:.1f} \N{MULTIPLICATION SIGN} {diameters.short.length_mm:.1f}"
-    return text if diameters.measurable else f"({text})"
+    return f"{diameters.remark} {text if diameters.measurable else f'({text})'}".strip()
 
 
 def _volume(layer: Layer, region: Region) -> str:

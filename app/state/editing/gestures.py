@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 from gliomap.app.rendering.planes import Indices, Plane, Slicer
 from gliomap.app.state.case.layer import measurements_of
-from gliomap.app.state.case.line_geometry import UnfinishedPath, ends_of, lies_in_slice, move_handle
+from gliomap.app.state.case.line_geometry import UnfinishedPath, ends_of, lies_in_slice
+from gliomap.app.state.editing.diameter_editing import DiameterEdit, measure_in_slice
 from gliomap.app.state.editing.editor import Editor
-from gliomap.app.state.models.modes import Tool
+from gliomap.app.state.models.modes import MEASURING_TOOLS, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.volume import Geometry, Voxel
-from gliomap.core.metrics.diameters import Diameters, Line
+from gliomap.core.metrics.diameters import Exclusion, Line
 from gliomap.core.tissues import Tissue
 from gliomap.segmentation.editing.brush import brush
 from gliomap.segmentation.editing.polygon import polygon
@@ -184,7 +186,7 @@ class _Ruler(Gesture):
     """Drags the end of a diameter or a ruler if it starts on one, else draws a new ruler."""
 
     def press(self, pointer: Pointer) -> None:
-        self._move = self._grab_diameter(pointer) or self._grab_ruler(pointer)
+        self._move = self._grab_diameter(pointer) or self._grab_other(pointer)
         self._start, self._moved = pointer, False
 
     def drag(self, pointer: Pointer) -> None:
@@ -197,30 +199,20 @@ class _Ruler(Gesture):
             self._state.edited.emit()
 
     def _grab_diameter(self, pointer: Pointer) -> Callable[[Pointer], None] | None:
-        state, layer = self._state, self._state.segmentations.shown
-        measured = measurements_of(layer) if layer and state.overlay.show_diameters else None
-        for lesion in measured.lesions if measured else ():
-            if (found := lesion.diameters) is None:
-                continue
-            ends = [*ends_of(found.long, pointer.geometry), *ends_of(found.short, pointer.geometry)]
+        state, edit = self._state, DiameterEdit.begin(self._state)
+        measured = measurements_of(state.segmentations.shown)
+        if not (edit and measured and state.overlay.show_diameters):
+            return None
+        for found in (one for lesion in measured.lesions for one in lesion.listed_diameters):
+            ends = [end for line in found.lines for end in ends_of(line, pointer.geometry)]
             touched = [number for number, end in enumerate(ends) if pointer.touches(end)]
-            if touched and all(map(pointer.shares_slice, ends)):
-                return self._diameter_mover(found, touched[0])
+            is_fixed = found.exclusion is Exclusion.RING
+            if touched and all(map(pointer.shares_slice, ends)) and not is_fixed:
+                drag = partial(edit.drag, found, touched[0])
+                return lambda to: drag(to.geometry.to_world(to.point))
         return None
 
-    def _diameter_mover(self, found: Diameters, handle: int) -> Callable[[Pointer], None]:
-        layer = self._state.segmentations.shown
-        assert layer is not None
-        others = tuple(one for one in layer.diameters if one != found)
-
-        def move(to: Pointer) -> None:
-            moved = move_handle(found, handle, to.geometry.to_world(to.point))
-            layer.diameters = (*others, moved)
-            self._state.segmentations.analyzed.emit()
-
-        return move
-
-    def _grab_ruler(self, pointer: Pointer) -> Callable[[Pointer], None]:
+    def _grab_other(self, pointer: Pointer) -> Callable[[Pointer], None]:
         rulers = self._state.annotations.rulers
         fixed = pointer.geometry.to_world(pointer.point)
         index = len(rulers)
@@ -237,12 +229,34 @@ class _Ruler(Gesture):
         return move
 
 
+class _DiameterTool(_Ruler):
+    """Drags a diameter's end, draws a long diameter anew, or at a click measures in that slice."""
+
+    def release(self) -> None:
+        if self._start.plane is not Plane.AXIAL:
+            self._state.message.emit("Diameters are placed in the axial view.")
+        elif self._moved:
+            self._state.edited.emit()
+        else:
+            measure_in_slice(self._state, self._start.voxel)
+
+    def _grab_other(self, pointer: Pointer) -> Callable[[Pointer], None]:
+        edit, start = DiameterEdit.begin(self._state), pointer.geometry.to_world(pointer.point)
+
+        def move(to: Pointer) -> None:
+            if edit and to.plane is Plane.AXIAL:
+                edit.draw(Line(start, to.geometry.to_world(to.point)))
+
+        return move
+
+
 _GESTURES: dict[Tool, type[Gesture]] = {
     Tool.BRUSH: _Brush,
     Tool.ERASER: _Brush,
     Tool.POLYGON: _Polygon,
     Tool.STROKE: _Stroke,
     Tool.RULER: _Ruler,
+    Tool.DIAMETERS: _DiameterTool,
 }
 
 
@@ -266,7 +280,7 @@ class Toolbox:
     def press(self, pointer: Pointer) -> None:
         """Begin a gesture of the chosen tool."""
         self._pressed = True
-        if self._state.tools.active is not Tool.RULER:
+        if self._state.tools.active not in MEASURING_TOOLS:
             self._state.tools.drawn_plane = pointer.plane
         self._gesture.press(pointer)
 

@@ -31,6 +31,7 @@ class Tool(StrEnum):
     CROSSHAIR = "crosshair"
     CONTRAST = "contrast"
     RULER = "ruler"
+    DIAMETERS = "diameters"
     BRUSH = "brush"
     ERASER = "eraser"
     POLYGON = "polygon"
@@ -43,3 +44,4 @@ class Tool(StrEnum):
 
 
 VIEWING_TOOLS = (Tool.CROSSHAIR, Tool.CONTRAST)
+MEASURING_TOOLS = (Tool.RULER, Tool.DIAMETERS)

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QWidget
 
 from gliomap import core
 from gliomap.app.state.case.layer import Layer
-from gliomap.app.state.case.line_geometry import with_manual_diameters
 from gliomap.app.state.display.readout import describe_diameters
 from gliomap.app.state.jobs import Job
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -224,8 +223,8 @@ class Exporter:
             notes=tuple(dict.fromkeys((*layer.record.notes, *current.image_notes))),
         )
         layer.labels = replace(layer.labels, record=record)
-        return layer, lambda progress: with_manual_diameters(
-            opened.measure(layer.labels, progress), layer.diameters, opened.geometry
+        return layer, lambda progress: opened.measure(layer.labels, progress).with_diameters(
+            layer.diameters
         )
 
     def _stem(self, ending: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from gliomap.app.state.models.modes import Overlay, Tool
+from gliomap.app.state.models.modes import MEASURING_TOOLS, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.panels.legend_panel import LegendPanel
 from gliomap.app.viewer.widgets.controls import (
@@ -74,7 +74,7 @@ class Sidebar(StatePanel):
             tool not in (Tool.CROSSHAIR, Tool.CONTRAST)
             and self._state.overlay.mode is not Overlay.BRAIN
         ):
-            self.show_tab("Measure" if tool is Tool.RULER else "Correct")
+            self.show_tab("Measure" if tool in MEASURING_TOOLS else "Correct")
 
     def _follow_worklist(self) -> None:
         if self._state.worklist.entries:

@@ -10,11 +10,11 @@ from gliomap.app.rendering.planes import Indices, Plane
 from gliomap.app.state.case.layer import measurements_of
 from gliomap.app.state.case.line_geometry import ends_of, lies_in_slice
 from gliomap.app.state.display.panes import Pane, PaneContent
-from gliomap.app.state.models.modes import Overlay, Tool
+from gliomap.app.state.models.modes import MEASURING_TOOLS, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer import theme
 from gliomap.app.viewer.views.view_decorations import Align, draw_text
-from gliomap.core.metrics.diameters import Line
+from gliomap.core.metrics.diameters import Exclusion, Line
 from gliomap.core.tissues import TISSUE_COLORS
 
 _HANDLE_RADIUS = 3
@@ -35,27 +35,30 @@ def draw_annotations(
     grid = pane.frame(state).grid_in(exam)
     index, own = pane.slice_voxel(state)[axis], pane.content is PaneContent.SHOWN_LAYER
     resliced = pane.frame(state).key != exam.key
-    handles = own and state.tools.active is Tool.RULER
+    handles = own and state.tools.active in MEASURING_TOOLS
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def draw(line: Line, ends: tuple[Indices, Indices], color: str) -> None:
-        _draw_line(
-            painter, QLineF(*map(on_screen, ends)), f"{line.length_mm:.1f} mm", color, handles
-        )
+    def draw(line: Line, color: str, remark: str = "", *, fixed: bool = False) -> None:
+        text = f"{line.length_mm:.1f} mm {remark}".strip()
+        ends = map(on_screen, ends_of(line, grid))
+        _draw_line(painter, QLineF(*ends), text, color, handles and not fixed)
 
     for ruler in exam.rulers if own else ():
-        if _is_seen(ends := ends_of(ruler, grid), axis, index, resliced=resliced):
-            draw(ruler, ends, theme.CROSSHAIR)
+        if _is_seen(ends_of(ruler, grid), axis, index, resliced=resliced):
+            draw(ruler, theme.CROSSHAIR)
 
     measured = measurements_of(pane.layer(state))
     shown = state.overlay.show_diameters and pane.plane(state) is Plane.AXIAL
     if measured and shown and state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE):
-        for found in filter(None, (one.diameters for one in measured.lesions[:_MAX_LESIONS])):
+        lesions = measured.lesions[:_MAX_LESIONS]
+        for found in (one for lesion in lesions for one in lesion.listed_diameters):
             long = ends_of(found.long, grid)
             # Another exam's lines may cross these slices. They go on the one at their middle.
             if abs((long[0][axis] + long[1][axis]) / 2 - index) <= 0.5:
-                draw(found.long, long, theme.MEASURE)
-                draw(found.short, ends_of(found.short, grid), theme.MEASURE)
+                is_outer = found.exclusion is Exclusion.RING
+                color = theme.UNCOUNTED if is_outer else theme.MEASURE
+                draw(found.long, color, found.remark, fixed=is_outer)
+                draw(found.short, color, fixed=is_outer)
 
     path = (
         state.annotations.unfinished_path if own and exam.key == state.timeline.open_key else None
@@ -103,6 +106,7 @@ def _draw_line(painter: QPainter, line: QLineF, text: str, color: str, handles: 
     # Beyond the lower end, where it covers neither the line nor the one across it.
     start, end = sorted((line.p1(), line.p2()), key=QPointF.y)
     away = (end - start) / (line.length() or 1)
-    box = QRect(0, 0, 100, 32)
-    box.moveCenter((end + QPointF(34 * away.x(), 12 * away.y() + 2)).toPoint())
+    width = painter.fontMetrics().horizontalAdvance(text)
+    box = QRect(0, 0, width + 40, 32)
+    box.moveCenter((end + QPointF((width / 2 + 8) * away.x(), 12 * away.y() + 2)).toPoint())
     draw_text(painter, box, Align.AlignCenter, text, color)

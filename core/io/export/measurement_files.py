@@ -28,6 +28,8 @@ _COLUMNS = (
     *(f"{part.name.lower()}_ml" for part in _PARTS),
     *("length_mm", "perpendicular_mm", "product_mm2", "measurable", "x_mm", "y_mm", "z_mm"),
     *("merged_tissues", "merged_ml", "diameter_warnings", "check_reasons", "notes", *_MAKING),
+    *("exclusion", "outer_length_mm", "outer_perpendicular_mm", "outer_product_mm2"),
+    *("flair_length_mm", "flair_perpendicular_mm", "flair_product_mm2", "flair_measurable"),
 )
 
 
@@ -64,7 +66,7 @@ def save_measurements(
     rulers
         Lines that were measured by hand.
     diameter_warnings
-        Sentences on diameters that were placed by hand and leave the enhancing tumor.
+        Sentences on diameters that were placed by hand and leave their lesion.
     overwrite
         Also replace a file that is not gliomap's own unchanged output of this kind.
 
@@ -126,13 +128,18 @@ def measurements_record(
                 "side": lesion.side,
                 "center_mm": list(map(rounded, lesion.center_mm)),
                 "volumes_ml": _volumes(measurements, lesion),
-                "diameters": diameters_record(lesion.diameters) if lesion.diameters else None,
+                "diameters": lesion.diameters and diameters_record(lesion.diameters),
                 "merged_ml": _merged(measurements, lesion),
+                "outer_diameters": lesion.outer_diameters
+                and diameters_record(lesion.outer_diameters),
+                "flair_diameters": lesion.flair_diameters
+                and diameters_record(lesion.flair_diameters),
             }
             for number, lesion in enumerate(measurements.lesions, start=1)
         ],
         "rulers": list(map(_line, rulers)),
         "merged_ml": _merged(measurements, None),
+        "flair_product_sum_mm2": rounded(measurements.flair_product_sum_mm2),
         "diameter_warnings": list(diameter_warnings),
         "check_reasons": list(making.check_reasons),
         "notes": list(making.notes),
@@ -159,6 +166,7 @@ def diameters_record(diameters: Diameters) -> dict[str, Any]:
         "product_mm2": rounded(diameters.product_mm2),
         "slice_thickness_mm": rounded(diameters.slice_thickness_mm),
         "measurable": diameters.measurable,
+        "exclusion": diameters.exclusion and diameters.exclusion.value,
     }
 
 
@@ -182,16 +190,26 @@ def _rows(record: dict[str, Any]) -> Iterator[dict[str, Cell]]:
             cells |= {"merged_tissues": "; ".join(merged), "merged_ml": sum(merged.values())}
         return cells
 
-    yield {"item": "total", **volumes(record), "product_mm2": record["product_sum_mm2"]}
+    yield {
+        "item": "total",
+        **volumes(record),
+        "product_mm2": record["product_sum_mm2"],
+        "flair_product_mm2": record["flair_product_sum_mm2"],
+    }
     for lesion in record["lesions"]:
         row = {"item": "lesion", "number": lesion["number"], "side": lesion["side"]}
         row |= volumes(lesion)
         row |= zip(("x_mm", "y_mm", "z_mm"), lesion["center_mm"], strict=True)
-        if diameters := lesion["diameters"]:
-            row["length_mm"] = diameters["long"]["length_mm"]
-            row["perpendicular_mm"] = diameters["short"]["length_mm"]
-            row["product_mm2"] = diameters["product_mm2"]
-            row["measurable"] = "yes" if diameters["measurable"] else "no"
+        for prefix in ("", "outer_", "flair_"):
+            if diameters := lesion[f"{prefix}diameters"]:
+                cells = {
+                    "length_mm": diameters["long"]["length_mm"],
+                    "perpendicular_mm": diameters["short"]["length_mm"],
+                    "product_mm2": diameters["product_mm2"],
+                    "measurable": "yes" if diameters["measurable"] else "no",
+                    "exclusion": diameters["exclusion"],
+                }
+                row |= {prefix + n: cell for n, cell in cells.items() if prefix + n in _COLUMNS}
         yield row
     for number, ruler in enumerate(record["rulers"], start=1):
         yield {"item": "ruler", "number": number, "length_mm": ruler["length_mm"]}

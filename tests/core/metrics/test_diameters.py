@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from gliomap.core import Geometry, LabelMap, Modality, Region, Scan, Tissue
 from gliomap.core.geometry.volume import Volume
-from gliomap.core.metrics.diameters import Diameters, Line, crosses_other_tissue
+from gliomap.core.metrics.diameters import Diameters, Line
 from gliomap.core.metrics.measurements import measure, measure_in_scan
 
 SPACINGS = [(1, 1, 1), (0.5, 0.5, 5), (0.45, 0.9, 3), (1.2, 0.6, 2)]
@@ -56,7 +56,6 @@ def diameters_of(labels):
         points = np.linspace((*line.start, 1), (*line.end, 1), 500)[1:-1]
         voxels = np.rint(np.linalg.solve(labels.geometry.affine, points.T)[:3]).astype(int)
         assert (labels.tissues[tuple(voxels)] == Tissue.ENHANCING).all()
-        assert not crosses_other_tissue(line, labels)
     return found
 
 
@@ -172,15 +171,6 @@ def test_there_are_none_without_enhancement():
     assert measure(drawn(disk(0))).lesions[0].diameters is None
     untold = replace(drawn(disk(9)), regions=frozenset({Region.WHOLE}))
     assert measure(untold).lesions[0].diameters is None
-
-
-def test_an_edited_line_that_leaves_the_enhancement():
-    ring = drawn(disk(20), necrosis=disk(10))
-    assert crosses_other_tissue(Line((-15, 0, 0), (15, 0, 0)), ring)
-    assert crosses_other_tissue(Line((12, 0, 0), (22, 0, 0)), ring)
-    assert crosses_other_tissue(Line((12, 0, 0), (12, 0, 900)), ring)
-    assert not crosses_other_tissue(Line((12, 0, 0), (20.3, 0, 0)), ring)
-    assert not crosses_other_tissue(Line((12, 0, 0), (12, 0, 0)), ring)
 
 
 def test_two_walls_of_a_cyst_are_not_its_diameters():
