@@ -97,7 +97,9 @@ def measure_lesions(
     counts = np.full(len(lesions), True)
     if kind is LesionKind.ENHANCING:
         counts = tissues[tuple(indices)] == Tissue.ENHANCING.value
-    solid, outer, walls = _parts_to_measure(tissues, grid, indices, lesions, counts, kind, only_slice)
+    solid, outer, walls = _parts_to_measure(
+        tissues, grid, indices, lesions, counts, kind, only_slice
+    )
     thickness = max(thickness_mm, grid.voxel_volume / _pixel_mm2(grid))
     visible = _in_two_slices(indices[2, counts], lesions[counts], grid, thickness)
     if only_slice is not None:

@@ -32,7 +32,7 @@ _THICKNESS_BLUR_MM = 2.0
 # How far the surface of a nodule lies from the voxels that are deep in it, in mm.
 _SOLID_REACH_MM = 2.3
 # A thin part that ends within this many mm of such voxels is a tip or a corner, and no wall.
-_TIP_REACH_MM = 6.0
+_TIP_REACH_MM = 4.5
 # A compact shape fills this much of the ellipsoid with its moments; a box fills 0.93.
 _COMPACT_SHARE = 0.8
 # A shape lines a hollow if it has this many voxels of it as neighbors for each of its own.

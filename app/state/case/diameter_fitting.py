@@ -78,7 +78,7 @@ def move_handle(
     The short line is fitted anew to a moved long one. Dragged itself, it slides along the long one
     and its other end stays on the lesion. Returns None if that cannot be.
     """
-    ends, tips = (np.array([line.start, line.end]) for line in diameters.lines)
+    ends, tips = (np.array([line.start, line.end], float) for line in diameters.lines)
     along, across = _unit(ends[1] - ends[0]), _unit(tips[1] - tips[0])
     if handle < 2:
         ends[handle] = to_mm

@@ -307,7 +307,7 @@ def test_a_lesion_whose_place_was_not_imaged_is_not_known_to_be_new():
 
 
 def test_a_jump_of_the_product_in_an_unchanged_outline_is_noise():
-    cleft = (lambda at: (np.abs(at[..., 0] - 1) < 1) & (at[..., 1] > -12)), Tissue.NECROSIS
+    cleft = (lambda at: (np.abs(at[..., 0] - 1) < 1) & (at[..., 1] > -12)), Tissue.EDEMA
     whole, cleft_one = exam(ball((0, 0, 0), 30)), exam(ball((0, 0, 0), 30), cleft)
     alone = followed(cleft_one).exams[0].product_sum_mm2
     result = followed(cleft_one, whole)

@@ -73,3 +73,64 @@ def test_a_dragged_diameter_stays_square_warns_is_saved_and_can_be_reset(two_les
     assert diameters() == moved
     viewer.push("Place the diameters")
     assert diameters() == automatic
+
+
+@pytest.fixture
+def ring_and_edema(viewer, write_case):
+    """A ring 30 mm wide with a wall of 3 mm, and above it an ellipsoid of edema, 30 by 24 by 16."""
+    folder = write_case()
+    x, y, z = np.ogrid[:40, :32, :20]
+    radii = np.hypot(x - 20, (y - 15) * 1.5)
+    labels = np.select([radii <= 12, radii <= 15], [1, 4]) * (abs(z - 4) <= 3)
+    labels[((x - 20) / 15) ** 2 + ((y - 15) / 8) ** 2 + ((z - 14) / 4) ** 2 <= 1] = 2
+    image = nib.Nifti1Image(labels.astype(np.uint8), np.diag([1, 1.5, 2, 1]))
+    nib.save(image, folder / "x_seg.nii")
+    viewer.open(folder)
+    viewer.select("Shown", "Reference")
+    return viewer
+
+
+def test_diameters_move_to_another_slice_are_drawn_anew_undone_and_saved(ring_and_edema, tmp_path):
+    viewer, state = ring_and_edema, ring_and_edema.state
+    table = viewer.tab("Measure").lesions
+
+    def in_flair():
+        return measurements_of(state.segmentations.shown).lesions[1].flair_diameters
+
+    assert [cells[3].split()[0] for cells in table.rows[1:]] == ["ring", "FLAIR"]
+    automatic = in_flair()
+    state.camera.cursor = (2, 2, 17)
+    viewer.push("In this slice")
+    moved = in_flair()
+    assert moved.long.start[2] == pytest.approx(34)
+    assert moved.long.length_mm == pytest.approx(30 * np.sqrt(1 - 0.75**2), abs=1.5)
+
+    state.camera.cursor = (20, 15, 14)
+    viewer.press("Ctrl+L")
+    viewer.drag(viewer.view(), (20, 8, 14), (20, 22, 14))
+    drawn = in_flair()
+    assert [line.length_mm for line in drawn.lines] == pytest.approx([21, 30], abs=1.2)
+    assert state.segmentations.shown.diameters == (drawn,)
+    assert not state.annotations.rulers
+    viewer.press("Ctrl+Z")
+    assert in_flair() == moved
+    viewer.drag(viewer.view(), (20, 15, 14))
+    assert in_flair() == automatic
+
+    state.camera.cursor = (20, 15, 4)
+    viewer.push("In this slice")
+    placed = state.segmentations.shown.diameters
+    assert [one.remark for one in placed] == ["FLAIR", "thin wall"]
+    viewer.save(tmp_path / "work")
+    viewer.open(tmp_path / "work.gliomap")
+    assert state.segmentations.shown.diameters == placed
+
+
+def test_nothing_is_placed_beside_the_lesions(ring_and_edema):
+    viewer, state = ring_and_edema, ring_and_edema.state
+    state.camera.cursor = (20, 15, 9)
+    viewer.press("Ctrl+L")
+    viewer.drag(viewer.view(), (10, 15, 9), (30, 15, 9))
+    viewer.push("In this slice")
+    assert not state.segmentations.shown.diameters
+    assert viewer.shows("Nothing here can be measured")

@@ -2,9 +2,20 @@ import csv
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from gliomap.core import Case, InputError, Region, Scan, Tissue, measure, save_measurements
+from gliomap.core import (
+    Case,
+    Geometry,
+    InputError,
+    LabelMap,
+    Region,
+    Scan,
+    Tissue,
+    measure,
+    save_measurements,
+)
 from gliomap.core.label_record import Authorship, LabelRecord
 from gliomap.core.metrics.diameters import Line
 from gliomap.core.metrics.midline import Midline
@@ -62,6 +73,7 @@ def test_what_is_private_or_untold_is_empty(phantom, case, tmp_path):
         "item",
         "whole_ml",
         "cavity_ml",
+        "flair_product_mm2",
         "authorship",
     }
 
@@ -94,3 +106,25 @@ def test_flags_and_merged_tissues_are_in_both_formats(phantom, tmp_path):
     warning, making = "It leaves the tumor.", ["asc", "1.2", "automatic"]
     assert [stored[key] for key in keys] == [["a", "b"], ["No T1c."], [warning], *making]
     assert [lesion[key] for key in keys] == ["a; b", "No T1c.", warning, *making]
+
+
+def test_a_ring_and_a_lesion_in_flair_are_in_both_formats(tmp_path):
+    x, y, z = np.ogrid[:70, :36, :36]
+    ring, other = (
+        np.sqrt((x - at) ** 2 + (y - 17.5) ** 2 + (z - 17.5) ** 2) for at in (17.5, 52.5)
+    )
+    tissues = np.select(
+        [ring < 13, ring < 16, other < 10], [Tissue.NECROSIS, Tissue.ENHANCING, Tissue.EDEMA]
+    )
+    found = measure(LabelMap(tissues.astype(np.uint8), Geometry(tissues.shape, np.eye(4))))
+    for name in ("m.csv", "m.json"):
+        save_measurements(found, tmp_path / name)
+    total, first, second = rows_of(tmp_path / "m.csv")
+    assert (first["measurable"], first["exclusion"]) == ("no", "thin wall")
+    assert float(first["outer_length_mm"]) == pytest.approx(32, abs=1)
+    assert (second["length_mm"], second["flair_measurable"]) == ("", "yes")
+    record = json.loads((tmp_path / "m.json").read_text())
+    first, second = record["lesions"]
+    assert (first["outer_diameters"]["exclusion"], first["flair_diameters"]) == ("ring", None)
+    assert second["flair_diameters"]["product_mm2"] == pytest.approx(400, rel=0.1)
+    assert record["flair_product_sum_mm2"] == float(total["flair_product_mm2"]) > 0
