@@ -105,9 +105,10 @@ class SerialSlice:
         return self._framed(composite(gray, overlay), _sequence(self.exam, kind))
 
     def subtraction(self, earlier: TimelineExam, kind: LesionKind) -> SlicePicture | None:
-        """Subtract an earlier exam from this one; None if they share no sequence for the kind."""
+        """Subtract an earlier exam from this one; None if they share no sequence."""
         pair = ExamPair.of(earlier.case.scan, self.exam.case.scan, earlier.motion_to(self.exam))
-        if (modality := pair.sequence_for(kind)) is None:
+        modality = next((one for one in _SEQUENCES[kind] if one in pair.sequences), None)
+        if modality is None:
             return None
         change = pair.subtraction(modality)
         values = self._cut(align(change.voxels, change.geometry, self.grid, smooth=True))

@@ -65,5 +65,5 @@ def test_a_full_disk_is_a_message(refused, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("gliomap.app.reports.case_report.BaseDocTemplate.build", fail)
+    monkeypatch.setattr("gliomap.app.reports.pdf_page.BaseDocTemplate.build", fail)
     assert "x.pdf: No space left" in refused("report", "case/seg.nii.gz", "-o", "x.pdf")
