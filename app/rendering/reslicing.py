@@ -1,6 +1,6 @@
 """Cutting one grid's arrays along a slice of another grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
@@ -34,11 +34,7 @@ class Reslicer:
         """Take each pixel's nearest voxel. All outside the box must be zero."""
         picture = np.zeros(self.shape, voxels.dtype)
         part, points, inside = self._points(box)
-        nearest = tuple(
-            np.floor(along + 0.5).astype(np.intp).clip(0, length - 1)
-            for along, length in zip(points, voxels.shape, strict=True)
-        )
-        picture[part] = voxels[nearest] * inside
+        picture[part] = _sample(points, (False,) * 3, voxels) * inside
         return picture
 
     def covered(self, box: Box) -> Array:
@@ -48,11 +44,16 @@ class Reslicer:
         picture[part] = inside
         return picture
 
-    def image(self, values: Callable[[Pick], Array], box: Box, fill: float) -> Array:
-        """Interpolate a channel's `values` within a box, and give `fill` to the other pixels."""
+    def image(
+        self, values: Callable[[Pick], Array], box: Box, fill: float, smooth: Sequence[bool]
+    ) -> Array:
+        """Sample a channel's `values` within a box, and give `fill` to the other pixels.
+
+        Along the axes that are `smooth` it interpolates linearly, which each time doubles the work.
+        """
         picture = np.full(self.shape, fill, np.float32)
         part, points, inside = self._points(box)
-        np.copyto(picture[part], values(partial(_interpolate, points)), where=inside)
+        np.copyto(picture[part], values(partial(_sample, points, smooth)), where=inside)
         return picture
 
     def around(self, box: Box) -> tuple[slice, slice]:
@@ -88,16 +89,20 @@ def _faces(box: Box) -> tuple[list[float], list[float]]:
     return [side.start - 0.5 for side in box], [side.stop - 0.5 for side in box]
 
 
-def _interpolate(points: list[Array], voxels: Array) -> Array:
+def _sample(points: list[Array], smooth: Sequence[bool], voxels: Array) -> Array:
     if not voxels.flags.forc:
         voxels = np.ascontiguousarray(voxels)
-    flat, index = voxels.ravel("K"), np.zeros(points[0].shape, np.intp)
-    axes = []
-    for along, length, stride in zip(points, voxels.shape, voxels.strides, strict=True):
-        if length > 1:
-            low, step = np.floor(along).clip(0, length - 2), stride // voxels.itemsize
-            index += low.astype(np.intp) * step
+    flat, index = voxels.ravel("K"), np.zeros(points[0].shape, np.int32)
+    steps, axes = [stride // voxels.itemsize for stride in voxels.strides], []
+    for along, length, step, blends in zip(points, voxels.shape, steps, smooth, strict=True):
+        if blends and length > 1:
+            low = np.floor(along).clip(0, length - 2)
             axes.append((step, (along - low).clip(0, 1)))
+        else:
+            low = (along + 0.5).clip(0, length - 1)
+        index += low.astype(np.int32) * np.int32(step)
+    if not axes:
+        return flat.take(index)
 
     def blend(depth: int, offset: int) -> Array:
         if depth == len(axes):

@@ -11,6 +11,9 @@ from gliomap.app.state.case.channels import Channel
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.core.geometry.volume import Array, Box, Voxel
 
+# Between voxels this close, interpolating shows little and takes four views past one frame.
+_FINE_MM = 0.55
+
 
 @dataclass(frozen=True, eq=False)
 class ExamSlice:
@@ -33,7 +36,8 @@ class ExamSlice:
             return channel.values(lambda v: np.ascontiguousarray(self.slicer.cut(v, self.voxel)))
         low, high = self.exam.opened.head_box
         head = tuple(slice(start, end + 1) for start, end in zip(low, high, strict=True))
-        return self._reslicer.image(channel.values, head, channel.background)
+        coarse = (self.exam.opened.geometry.spacing > _FINE_MM).tolist()
+        return self._reslicer.image(channel.values, head, channel.background, coarse)
 
     def labels(self, voxels: Array, box: Box | None = None) -> Array:
         """Cut an array that must not be interpolated, and is zero outside any `box`."""

@@ -7,6 +7,8 @@ from gliomap.app.rendering.reslicing import Reslicer
 from gliomap.core import Geometry
 from gliomap.segmentation import nudged
 
+SMOOTH = (True, True, True)
+
 
 def random_grid(rng):
     """Of any axis order and direction, centered on the origin."""
@@ -39,7 +41,7 @@ def test_a_slice_is_that_of_the_volume_resampled_by_scipy(seed):
     assert nearest.any()
     assert np.array_equal(reslicer.labels(boxed, box), nearest)
     assert np.array_equal(reslicer.covered(box), nearest > 0)
-    image = reslicer.image(lambda pick: pick(voxels), box, -5)
+    image = reslicer.image(lambda pick: pick(voxels), box, -5, SMOOTH)
     assert image == pytest.approx(np.where(nearest > 0, expected(voxels, 1), -5), abs=0.01)
 
 
@@ -49,5 +51,13 @@ def test_a_slice_beyond_the_other_grid_is_blank():
     above[2, 3] = 2
     voxels, box = np.ones(grid.shape, np.uint8), np.s_[0:6, 0:5, 0:1]
     slicer = Slicer(grid, Plane.AXIAL)
-    assert not Reslicer(slicer, (0, 0, 0), above).image(lambda pick: pick(voxels), box, 0).any()
-    assert Reslicer(slicer, (0, 0, 0), np.eye(4)).image(lambda pick: pick(voxels), box, 0).all()
+    assert (
+        not Reslicer(slicer, (0, 0, 0), above)
+        .image(lambda pick: pick(voxels), box, 0, SMOOTH)
+        .any()
+    )
+    assert (
+        Reslicer(slicer, (0, 0, 0), np.eye(4))
+        .image(lambda pick: pick(voxels), box, 0, SMOOTH)
+        .all()
+    )
