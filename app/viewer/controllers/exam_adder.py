@@ -27,7 +27,6 @@ from gliomap.core.io.discovery.patient_groups import patient_key
 from gliomap.segmentation.parameters import Value
 
 MethodChoice = tuple[str, Mapping[str, Value]]
-_SAME_IMAGE = "it holds an image that another of the exams has too"
 _ORDER_UNKNOWN = "An exam has no date, so check the order. Under Dates, set its date or move it."
 
 
@@ -161,7 +160,6 @@ class ExamAdder:
             self._next()
             return
         jobs, prepared = [state.timeline.exam_job(one.key) for one in others], exam.working_case()
-        repeats = any(one.opened.fingerprints & opened.fingerprints for one in others)
 
         def work(progress: Progress) -> ExamWork:
             from gliomap.segmentation.follow_up.exam_joining import check_identity, join_exam
@@ -173,8 +171,7 @@ class ExamAdder:
             grid = case.scan.geometry
             blank = LabelMap(np.zeros(grid.shape, np.uint8), grid)
             joined = join_exam(exams, case, blank, same_patient=same_patient, progress=progress)
-            doubts = (*joined.doubts, *[_SAME_IMAGE] * repeats)
-            return replace(exam, motion=joined.motion, doubts=doubts)
+            return replace(exam, motion=joined.motion, doubts=joined.doubts)
 
         def fail(error: Exception) -> None:
             from gliomap.segmentation.follow_up.exam_joining import DifferentPatients
