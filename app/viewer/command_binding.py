@@ -95,6 +95,7 @@ class CommandBinding:
             state.worklist.changed,
             state.current.changed,
             state.timeline.exams_changed,
+            state.timeline.missing_changed,
             state.segmentations.changed,
             state.overlay.mode_changed,
             state.edited,
@@ -167,6 +168,7 @@ def _date_needs(state: ViewerState) -> dict[Command, bool]:
     return {
         **dict.fromkeys(of_several, len(keys) > 1),
         Command.ADD_LISTED: bool(state.worklist.same_patient),
+        Command.LOCATE_EXAMS: bool(state.timeline.missing),
         Command.CARRY: not is_last and state.segmentations.shown is not None,
         Command.MOVE_EARLIER: undated and not is_first,
         Command.MOVE_LATER: undated and not is_last,
@@ -278,6 +280,7 @@ def _date_handlers(state: ViewerState, controllers: ControllerSet) -> Handlers:
             "Any one file of each exam, or their workspaces", adder.add
         ),
         Command.ADD_LISTED: adder.add_listed,
+        Command.LOCATE_EXAMS: controllers.locator.ask,
         Command.NEXT_DATE: partial(state.step_exam, 1),
         Command.PREVIOUS_DATE: partial(state.step_exam, -1),
         Command.CARRY: _in_turn(controllers.finish_edits, exam.carry),

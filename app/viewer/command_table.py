@@ -72,6 +72,7 @@ class Command(Enum):
     ADD_EXAM = "Dates", "Add an exam's folder…"
     ADD_EXAM_FILES = "Dates", "Add exams by file or workspace…"
     ADD_LISTED = "Dates", "Add the patient's exams from the worklist"
+    LOCATE_EXAMS = "Dates", "Locate missing exams…"
     NEXT_DATE = "Dates", "Next date", "Right"
     PREVIOUS_DATE = "Dates", "Previous date", "Left"
     SUBTRACT_DATES = "Dates", "Subtract the other date", "6"

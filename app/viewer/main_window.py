@@ -117,6 +117,7 @@ class MainWindow(QMainWindow):
             state,
             actions[Command.KEEP_ROLES],
             actions[Command.ADD_LISTED],
+            actions[Command.LOCATE_EXAMS],
             controllers.cases.open_path,
             controllers.discard_autosave,
         )

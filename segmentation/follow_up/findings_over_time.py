@@ -1,6 +1,6 @@
 """What following a patient yields: each exam's lesions and response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gliomap.core.geometry.volume import Point
 from gliomap.core.metrics.diameters import Diameters
@@ -136,3 +136,13 @@ class FollowUp:
     disease: Disease
     targets: tuple[int, ...]
     numbers: tuple[LesionNumber, ...] = ()
+
+    def with_doubts(self, doubts: tuple[str, ...]) -> "FollowUp":
+        """Return it with further doubts about every response."""
+        exams = (
+            replace(one, response=replace(one.response, doubts=(*doubts, *one.response.doubts)))
+            if one.response
+            else one
+            for one in self.exams
+        )
+        return replace(self, exams=tuple(exams))

@@ -21,6 +21,7 @@ class FollowUpUpdater:
         self._started: object = None
         for signal in (
             state.timeline.exams_changed,
+            state.timeline.missing_changed,
             state.timeline.course_changed,
             state.timeline.outlining_changed,
             state.current.changed,
@@ -33,7 +34,7 @@ class FollowUpUpdater:
         timeline = self._timeline
         return [
             (
-                (exam.key, exam.visit, exam.doubts, timeline.case_job(exam.key)),
+                (exam.key, exam.visit, exam.doubts, timeline.case_job(exam.key), timeline.missing),
                 exam.shown and (exam.shown, exam.shown.history.position, exam.shown.diameters),
             )
             for exam in timeline.exams

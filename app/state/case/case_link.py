@@ -10,7 +10,7 @@ import numpy as np
 
 from gliomap import core
 from gliomap.app.state.case.open_case import OpenCase
-from gliomap.app.state.case.stored_paths import find_paths, rebased, store_path
+from gliomap.app.state.case.stored_paths import find_moved, find_paths, rebased, store_path
 from gliomap.core.case import Case, Origin
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Geometry
@@ -103,14 +103,18 @@ class CaseLink:
         origins = as_read = None
         if "path" in record:
             as_read = {"path": dict(record["path"]), "roles": dict(record["roles"])}, base
-            paths = find_paths(record["path"], base, located)
-            paths = [*paths, located] if located else paths
-            origins = tuple(o for path in paths for o in _origins(path, record["roles"], base))
+            origins = _find_origins(*as_read, located)
         scheme = record["scheme"] and find_scheme(record["scheme"]).name
         fingerprints = frozenset(map(str, record["fingerprints"]))
         # Releases that did not store this made their labels on the roles as given.
         private, keep_roles = bool(record["private"]), bool(record.get("keep_roles", True))
         return cls(origins, private, geometry, fingerprints, scheme or None, keep_roles, as_read)
+
+    def at(self, located: Path) -> "CaseLink":
+        """Return a link that was read from a file, also leading to where the user says."""
+        if self.as_read is None:
+            return self
+        return replace(self, origins=_find_origins(*self.as_read, located))
 
     def is_to(self, case: Case) -> bool:
         """Tell whether a case has the very images that were linked."""
@@ -143,6 +147,13 @@ class CaseLink:
                 return replace(case, scheme=self.scheme)
             why = f"{origin.path} holds other images than those that the labels were drawn on."
         raise ImagesNotFound(f"The workspace's images cannot be opened: {why}")
+
+
+def _find_origins(record: Any, base: Path, located: Path | None) -> tuple[Origin, ...]:
+    paths = find_paths(record["path"], base)
+    if located:
+        paths = list(dict.fromkeys([*paths, *find_moved(record["path"], located), located]))
+    return tuple(origin for path in paths for origin in _origins(path, record["roles"], base))
 
 
 def _origins(path: Path, stored_roles: Any, base: Path) -> Iterator[Origin]:

@@ -1,39 +1,136 @@
-"""Another exam of the patient, as a workspace keeps it."""
+"""One exam with the work on it, as a workspace keeps it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from gliomap.app.state.case.case_link import CaseLink
+import numpy as np
+
+from gliomap import segmentation
+from gliomap.app.state.case.case_link import CaseLink, ImagesNotFound
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.core.case import Case, Modality
 from gliomap.core.geometry.volume import Array
+from gliomap.core.metrics.diameters import Line
+from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
-
-_OTHER_BRAIN = "its brain does not match the other exam's well, so these may be different patients"
+from gliomap.segmentation.follow_up.timeline import LesionNumber
 
 
 @dataclass(frozen=True, eq=False)
 class SavedExam:
-    """What it takes to open another exam again. `motion` takes it to the workspace's own exam."""
+    """What it takes to open an exam again. Fields that are not listed are as in `ExamWork`.
 
+    Attributes
+    ----------
+    link
+        Leads to its images.
+    sequence_motions
+        The alignment of its sequences to one another.
+    is_dated_by_images
+        Whether its date is left out of `visit`, to be read from the images again.
+    has_surgery_answer
+        False for files of 0.2.0. An `after_surgery` of None is an answer: ask the images.
+    lesion_numbers
+        Those of the course's numbers that lie in it.
+    earlier_keys
+        The keys of the exams before it, by which it finds its place again if it is missing.
+    """
+
+    key: int
     link: CaseLink
-    layer: Layer
     motion: Array
-    same_anatomy: bool
+    visit: Visit
+    is_dated_by_images: bool
+    doubts: tuple[str, ...]
+    layers: tuple[Layer, ...]
+    shown: Layer | None
+    compared: Layer | None
+    brain: Layer | None
+    sequence_motions: Mapping[Modality, Array]
+    manual_moves: int
+    rulers: tuple[Line, ...]
+    after_surgery: bool | None
+    has_surgery_answer: bool = True
+    lesion_numbers: tuple[LesionNumber, ...] = ()
+    earlier_keys: frozenset[int] = frozenset()
 
     @classmethod
-    def of(cls, exam: ExamWork, beside: ExamWork) -> "SavedExam | None":
-        """Take what is saved of an exam, if it shows a segmentation."""
-        if exam.shown is None:
-            return None
-        motion = exam.motion_to(beside)
-        return cls(CaseLink.of(exam.opened), exam.shown.frozen_copy(), motion, not exam.doubts)
+    def of(cls, exam: ExamWork, numbers: Sequence[LesionNumber]) -> "SavedExam":
+        """Take a quick copy of an exam's work, which later edits leave alone."""
+        case, copies = exam.opened.case, {layer: layer.frozen_copy() for layer in exam.layers}
+        hides_date = case.private and exam.visit.date == case.exam.date
+        return cls(
+            key=exam.key,
+            link=CaseLink.of(exam.opened),
+            motion=exam.motion,
+            visit=replace(exam.visit, date=None) if hides_date else exam.visit,
+            is_dated_by_images=hides_date,
+            doubts=exam.doubts,
+            layers=tuple(copies.values()),
+            shown=exam.shown and copies[exam.shown],
+            compared=exam.compared and copies[exam.compared],
+            brain=exam.brain and exam.brain.frozen_copy(),
+            sequence_motions=case.scan.motions,
+            manual_moves=exam.manual_moves,
+            rulers=exam.rulers,
+            after_surgery=exam.after_surgery,
+            lesion_numbers=tuple(one for one in numbers if one.exam == exam.key),
+        )
 
-    def restore(self, progress: Progress) -> ExamWork:
-        """Read its images. Raises `ImagesNotFound`."""
-        opened = OpenCase.from_case(self.link.load(progress), keep_roles=self.link.keep_roles)
-        if self.layer.kind is LayerKind.REFERENCE:
-            opened = replace(opened, reference=self.layer)
-        doubts = () if self.same_anatomy else (_OTHER_BRAIN,)
-        exam = ExamWork.of(opened).with_layer(self.layer)
-        return replace(exam, motion=self.motion, doubts=doubts)
+    def place_among(self, keys: Sequence[int]) -> int:
+        """Return its index among the exams of these keys: after all that came before it."""
+        return max((n for n, key in enumerate(keys, 1) if key in self.earlier_keys), default=0)
+
+    def restore_on(self, case: Case, progress: Progress) -> ExamWork:
+        """Put the work back on its case, which is prepared as it was."""
+        reference = next((one for one in self.layers if one.kind is LayerKind.REFERENCE), None)
+        case = replace(case, reference=reference.labels if reference else None)
+        opened = OpenCase.from_case(case, keep_roles=self.link.keep_roles)
+        return ExamWork(
+            replace(opened, reference=reference).with_prepared(self._prepared(case, progress)),
+            self.key,
+            self.motion,
+            replace(self.visit, date=case.exam.date) if self.is_dated_by_images else self.visit,
+            self.doubts,
+            self.layers,
+            self.shown,
+            self.compared,
+            self.rulers,
+            self.brain,
+            self.after_surgery if self.has_surgery_answer else case.scan.after_surgery,
+            self.manual_moves,
+        )
+
+    def _prepared(self, case: Case, progress: Progress) -> Case:
+        keep_roles, roles = self.link.keep_roles, case.scan.images.keys()
+        if not keep_roles and not self.sequence_motions.keys() <= roles:
+            # Either a file is gone, or the check has given an image a role that was free.
+            roles = segmentation.prepare_case(case, progress).scan.images.keys()
+        motions = {name: one for name, one in self.sequence_motions.items() if name in roles}
+        has_brain = self.brain is not None and self.brain.labels.tissues.any()
+        brain = np.asarray(self.brain.labels.tissues, bool) if self.brain and has_brain else None
+        return segmentation.restore_preparation(case, motions, brain, keep_roles=keep_roles)
+
+
+def restore_exams(
+    exams: Sequence[SavedExam], progress: Progress, located: Path | None = None
+) -> dict[SavedExam, ExamWork]:
+    """Open those exams whose images are found, also where the user has `located` them.
+
+    Raises `ImagesNotFound` if none are.
+    """
+    found, errors = {}, []
+    for exam in exams:
+        progress.check()
+        try:
+            case = (exam.link.at(located) if located else exam.link).load(progress)
+        except ImagesNotFound as error:
+            errors.append(error)
+        else:
+            found[exam] = exam.restore_on(case, progress)
+    if errors and not found:
+        raise errors[-1]
+    return found

@@ -13,6 +13,8 @@ from gliomap.core.io.files.paths import is_file, is_folder, list_folder
 # Enough to pick a name from those in one folder, and too little to get the name back.
 _HASH_DIGITS = 4
 _MAX_PARTS = 200
+# Of a moved path, this many last names may have stayed, as in `sub-01/ses-2/anat`.
+_MOVED_PARTS = 3
 
 
 def _name_hash(name: str) -> str:
@@ -61,6 +63,21 @@ def find_paths(record: Any, base: Path | None, beside: Path | None = None) -> li
     return list(
         dict.fromkeys(p for start, parts in routes for p in _resolve(start, parts, private))
     )
+
+
+def find_moved(record: Any, located: Path) -> list[Path]:
+    """Return the existing paths that end as a record's does, in or beside where the user points.
+
+    So one of a patient's exams, or the folder of all, leads to the others.
+    """
+    private, absolute = bool(record["private"]), _parts(record["absolute"])
+    above = located.absolute().parents
+    return [
+        path
+        for depth in range(1, _MOVED_PARTS + 1)
+        for start in (located, *above[depth - 1 : depth + 1])
+        for path in _resolve(start, absolute[-depth:], private)
+    ]
 
 
 def _parts(stored: Any) -> list[str]:

@@ -31,6 +31,7 @@ _OF_CURRENT = (
 )
 _OF_SEGMENTATIONS = ("layers", "shown", "compared")
 _OF_ANNOTATIONS = ("rulers",)
+_EXAM_MISSING = "An exam's images were not found, and it may be the baseline or the nadir."
 
 
 class TimelineModel(EventedModel):
@@ -54,6 +55,8 @@ class TimelineModel(EventedModel):
         Whether the exams are being outlined together, which the assessment waits for.
     missing
         The workspace's exams whose images were not found. They are saved again as they were.
+    rearrangements
+        How often the reader has added, moved or removed an exam.
     generation
         Counts the resets, after which the same keys stand for other exams.
     exams_changed
@@ -70,11 +73,13 @@ class TimelineModel(EventedModel):
     assessing = Field(False)
     outlining = Field(False)
     missing = Field[tuple["SavedExam", ...]](())
+    rearrangements = Field(0)
 
     exams_changed = _stored.signal()
     open_key_changed = open_key.signal()
     course_changed = course.signal()
     outlining_changed = outlining.signal()
+    missing_changed = missing.signal()
     follow_up_changed = follow_up.signal()
 
     def __init__(
@@ -119,24 +124,43 @@ class TimelineModel(EventedModel):
     def reset(self, exams: Sequence[ExamWork] = (), open_key: int | None = None) -> None:
         """Replace the timeline. The exams keep their keys, and the first is open by default."""
         with self.transaction():
-            self._stored, self._cases, self._open = tuple(exams), {}, None
+            self._cases, self._open, self.rearrangements = {}, None, 0
+            self._arrange(exams)
             self._next_key = max(self.keys, default=-1) + 1
             self.generation += 1
             self.course, self.follow_up, self.missing = Course(), None, ()
             self.open_key = exams[0].key if exams and open_key is None else open_key
-            self._hold(None if self.open_key is None else exams[self.keys.index(self.open_key)])
+            self._hold(next((exam for exam in exams if exam.key == self.open_key), None))
 
     def add(self, exam: ExamWork, before: int | None = None) -> int:
         """Add an exam under a key that none has had, and return that.
 
         An undated one goes `before` the exam of that key, or else last.
         """
-        key, exams = self._next_key, list(self._stored)
-        self._next_key += 1
+        key = max([self._next_key, *(one.key + 1 for one in self.missing)])
+        exams, self._next_key = list(self._stored), key + 1
         place = self.keys.index(before) if before in self.keys else len(exams)
         exams.insert(place, replace(exam, key=key))
         self._arrange(exams)
         return key
+
+    def bring_back(self, saved: SavedExam, exam: ExamWork) -> None:
+        """Put a missing exam, whose images have been found, in its place again."""
+        if saved not in self.missing:
+            return
+        exams, course = list(self._stored), self.course
+        exams.insert(saved.place_among(self.keys), exam)
+        with self.transaction():
+            self.give_up(saved)
+            self._arrange(exams)
+            self.course = replace(course, numbers=(*course.numbers, *saved.lesion_numbers))
+
+    def give_up(self, saved: SavedExam) -> None:
+        """Drop a missing exam, with the work on it."""
+        self._next_key = max(self._next_key, saved.key + 1)
+        with self.transaction():
+            self.missing = tuple(one for one in self.missing if one is not saved)
+            self.rearrangements += 1
 
     def put(self, exam: ExamWork) -> None:
         """Replace the exam that has this one's key, be it open or not. A new date moves it."""
@@ -153,7 +177,9 @@ class TimelineModel(EventedModel):
         """Move an undated exam toward the end, or toward the start if `steps` is negative."""
         exams, index = list(self._stored), self.keys.index(key)
         exams.insert(max(index + steps, 0), exams.pop(index))
-        self._arrange(exams)
+        with self.transaction():
+            self._arrange(exams)
+            self.rearrangements += 1
 
     def remove(self, key: int) -> None:
         """Remove an exam that is not open, with the reader's choices that name it."""
@@ -162,6 +188,7 @@ class TimelineModel(EventedModel):
         self._cases.pop(key, None)
         with self.transaction():
             self._arrange([exam for exam in self._stored if exam.key != key])
+            self.rearrangements += 1
             self.course = replace(
                 course,
                 baseline=None if course.baseline == key else course.baseline,
@@ -210,11 +237,12 @@ class TimelineModel(EventedModel):
         if len(self.keys) < 2 or not all(exam.shown for exam in self.exams):
             return None
         exams, course = [self.exam_job(key) for key in self.keys], self.course
+        doubts = (_EXAM_MISSING,) * bool(self.missing)
 
         def job(progress: Progress) -> FollowUp:
             from gliomap.segmentation.follow_up.assessment import assess
 
-            return assess([exam(progress) for exam in exams], course, progress)
+            return assess([exam(progress) for exam in exams], course, progress).with_doubts(doubts)
 
         return job
 

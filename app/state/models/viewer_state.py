@@ -58,9 +58,9 @@ class ViewerState:
         """Hold signals back for a block, so that no listener sees half a change."""
         return self._notifier.transaction()
 
-    def open(self, opened: OpenCase | None, restore: Callable[[], object] | None = None) -> None:
+    def open(self, opened: OpenCase | None) -> None:
         """Show another case, or none, as a timeline of its own."""
-        self.open_timeline([ExamWork.of(opened)] if opened else [], restore=restore)
+        self.open_timeline([ExamWork.of(opened)] if opened else [])
 
     def open_timeline(
         self,

@@ -53,14 +53,13 @@ class UnsavedChanges:
 
     def _runs(self) -> object:
         """Return the exams, their layers' names, and what the user has told the methods."""
-        timeline = self._state.timeline
-        return timeline.missing, [
-            (exam.key, [layer.name for layer in exam.layers], exam.after_surgery)
-            for exam in timeline.exams
-        ]
+        exams = self._state.timeline.exams
+        runs = [(e.key, [layer.name for layer in e.layers], e.after_surgery) for e in exams]
+        # The response is that of the shown layers.
+        return runs, [exam.shown for exam in exams if len(exams) > 1]
 
     def _manual_work(self) -> object:
-        """Return the work by hand that is no voxels: lines, moved sequences, visits, the course."""
+        """Return the work by hand that is no voxels: lines, moves, visits and the course."""
         timeline, by_exam = self._state.timeline, {}
         for exam in timeline.exams:
             placed = {one for layer in exam.layers for one in layer.diameters}
@@ -68,4 +67,4 @@ class UnsavedChanges:
             if any(work := (exam.rulers, placed, exam.manual_moves, visit)):
                 by_exam[exam.key] = work
         matches = {one for one in timeline.course.numbers if one.by_reader}
-        return by_exam, replace(timeline.course, numbers=()), matches
+        return by_exam, replace(timeline.course, numbers=()), matches, timeline.rearrangements

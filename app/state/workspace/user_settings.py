@@ -31,14 +31,14 @@ def recent_paths() -> list[Path]:
     return list(_found(_read().get("recent", ())))
 
 
-def add_recent(path: Path, *, private: bool, fingerprints: Collection[str] = ()) -> None:
+def add_recent(path: Path, *, private: bool, exams: Iterable[Collection[str]] = ()) -> None:
     """Put a path first among the recent ones.
 
-    `fingerprints` are the case's, if the path is that of its workspace.
+    `exams` has each exam's fingerprints, if the path is that of their workspace.
     """
     record, kept = store_path(path, None, private=private), _read()
     others = (one for one in kept.get("recent", ()) if one != record)
-    new = {min(fingerprints): record} if fingerprints else {}
+    new = {min(fingerprints): record for fingerprints in exams}
     workspaces = new | kept.get("workspaces", {}) | new  # the new one first, and it wins
     latest = dict(list(workspaces.items())[:_MAX_WORKSPACES])
     _write(recent=[record, *others][:_MAX_RECENT], workspaces=latest)

@@ -13,7 +13,7 @@ from gliomap.core.tissues import Region, Tissue
 
 @dataclass(frozen=True)
 class ViewSettings:
-    """Values of the camera, contrast, layout and overlay models.
+    """Values of the camera, contrast, layout, overlay and comparison models.
 
     The convention for left and right is not here: a colleague's file must not turn it around.
     """
@@ -30,6 +30,9 @@ class ViewSettings:
     opacity: float
     hidden_tissues: frozenset[Tissue]
     outlined: bool
+    side_by_side: frozenset[int]
+    against: int | None
+    subtracting: bool
 
     @classmethod
     def of(cls, state: ViewerState) -> "ViewSettings":
@@ -47,6 +50,9 @@ class ViewSettings:
             opacity=state.overlay.opacity,
             hidden_tissues=state.overlay.hidden_tissues,
             outlined=state.overlay.outlined,
+            side_by_side=state.comparison.chosen,
+            against=state.comparison.against,
+            subtracting=state.comparison.subtracting,
         )
 
     def apply_to(self, state: ViewerState) -> None:
@@ -58,9 +64,16 @@ class ViewSettings:
         contrast.select_channel(self.channel)
         contrast.windows = {n: one for n, one in self.windows.items() if n in contrast.channels}
         state.layout.plane = self.plane
-        if self.layout is not Layout.EXAMS or len(state.timeline.keys) > 1:
+        has_dates, comparison = len(state.timeline.keys) > 1, state.comparison
+        if self.layout is not Layout.EXAMS or has_dates:
             state.layout.mode = self.layout
-        needs = {Overlay.BRAIN: state.current.brain, Overlay.ALIGNMENT: opened.case.scan.images}
+        comparison.chosen, comparison.against = self.side_by_side, self.against
+        comparison.subtracting = self.subtracting and has_dates
+        needs = {
+            Overlay.BRAIN: state.current.brain,
+            Overlay.ALIGNMENT: opened.case.scan.images,
+            Overlay.GROWTH: has_dates,
+        }
         if needs.get(self.overlay, True):
             overlay.mode = self.overlay
         overlay.region, overlay.opacity = self.region, self.opacity

@@ -1,116 +1,76 @@
-"""All of a user's work on one case: taken from the viewer, and put back into it."""
+"""All of a user's work on one patient: taken from the viewer, and put back into it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from gliomap import segmentation
-from gliomap.app.state.case.case_link import CaseLink, ImagesNotFound
 from gliomap.app.state.case.exam_work import ExamWork
-from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
-from gliomap.app.state.case.saved_exam import SavedExam
+from gliomap.app.state.case.saved_exam import SavedExam, restore_exams
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.view_settings import ViewSettings
-from gliomap.core.case import Modality
-from gliomap.core.geometry.volume import Array
-from gliomap.core.metrics.diameters import Line
 from gliomap.core.progress import Progress
+from gliomap.segmentation.follow_up.timeline import Course
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
     """All that a workspace file holds.
 
-    `shown` and `compared` are among the `layers`. Of the patient's other exams, format 1 has room
-    for one: `other_exam` is the first, or the one whose images are missing.
-    Files of 0.2.0 lack `after_surgery`, and `has_surgery_answer` is then False: None is an answer
-    too, which leaves it to the images.
+    `exams` are in order, and `open_exam` is one of them. Each holds its own lesion numbers, so
+    `course` has none.
     """
 
-    link: CaseLink
-    layers: tuple[Layer, ...]
-    shown: Layer | None
-    compared: Layer | None
-    brain: Layer | None
-    motions: Mapping[Modality, Array]
-    rulers: tuple[Line, ...]
-    other_exam: SavedExam | None
+    exams: tuple[SavedExam, ...]
+    open_exam: SavedExam
+    course: Course
     view: ViewSettings
-    after_surgery: bool | None
-    has_surgery_answer: bool = True
 
     @classmethod
     def of(cls, state: ViewerState) -> "Workspace":
         """Take a quick copy of the work, safe to write on another thread while editing goes on."""
-        opened, brain = state.current.opened, state.current.brain
-        segmentations = state.segmentations
-        assert opened is not None
-        copies = {layer: layer.frozen_copy() for layer in segmentations.layers}
-        exam = state.timeline.open_exam
-        others = [SavedExam.of(one, exam) for one in state.timeline.exams if one.key != exam.key]
-        return cls(
-            CaseLink.of(opened),
-            tuple(copies.values()),
-            segmentations.shown and copies[segmentations.shown],
-            segmentations.compared and copies[segmentations.compared],
-            brain and brain.frozen_copy(),
-            opened.case.scan.motions,
-            state.annotations.rulers,
-            next(filter(None, (*others, *state.timeline.missing)), None),
-            ViewSettings.of(state),
-            state.current.after_surgery,
-        )
-
-    def open_case(self, progress: Progress) -> OpenCase:
-        """Read its images, and prepare them as they were. Raises `ImagesNotFound`."""
-        reference = next((one for one in self.layers if one.kind is LayerKind.REFERENCE), None)
-        case = replace(self.link.load(progress), reference=reference.labels if reference else None)
-        keep_roles, roles = self.link.keep_roles, case.scan.images.keys()
-        if not keep_roles and not self.motions.keys() <= roles:
-            # Either a file is gone, or the check has given an image a role that was free.
-            roles = segmentation.prepare_case(case, progress).scan.images.keys()
-        motions = {name: one for name, one in self.motions.items() if name in roles}
-        has_brain = self.brain is not None and self.brain.labels.tissues.any()
-        brain = np.asarray(self.brain.labels.tissues, bool) if self.brain and has_brain else None
-        prepared = segmentation.restore_preparation(case, motions, brain, keep_roles=keep_roles)
-        opened = OpenCase.from_case(case, keep_roles=keep_roles)
-        return replace(opened, reference=reference).with_prepared(prepared)
+        timeline = state.timeline
+        exams = [SavedExam.of(exam, timeline.course.numbers) for exam in timeline.exams]
+        open_exam = next(exam for exam in exams if exam.key == timeline.open_key)
+        for exam in timeline.missing:
+            exams.insert(exam.place_among([one.key for one in exams]), exam)
+        course = replace(timeline.course, numbers=())
+        return cls(tuple(exams), open_exam, course, ViewSettings.of(state))
 
     def restore(self, progress: Progress) -> "LoadedCase":
-        """Read the images of both exams. Another exam whose images are missing is only kept."""
-        opened = self.open_case(progress)
-        try:
-            other_exam = self.other_exam.restore(progress) if self.other_exam else None
-        except ImagesNotFound:
-            other_exam = None
-        return LoadedCase(opened, self, other_exam)
+        """Read the exams' images. Raises `ImagesNotFound` only if no exam's are found."""
+        found = restore_exams(self.exams, progress)
+        exams = tuple(found.values())
+        return LoadedCase(found.get(self.open_exam, exams[-1]).opened, self, exams)
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedCase:
-    """A case that is ready to show, with any saved work on it."""
+    """A case that is ready to show. If it is a workspace's, it is among that one's `exams`."""
 
     opened: OpenCase
     workspace: Workspace | None = None
-    other_exam: ExamWork | None = None
+    exams: tuple[ExamWork, ...] = ()
+
+    @property
+    def private(self) -> bool:
+        """Whether the names of any of its files may be the patient's."""
+        saved = self.workspace.exams if self.workspace else ()
+        return self.opened.case.private or any(exam.link.private for exam in saved)
 
     def show_in(self, state: ViewerState) -> None:
         """Make it the open case, in one change."""
-        state.open(self.opened, lambda: self._restore(state))
-
-    def _restore(self, state: ViewerState) -> None:
-        segmentations = state.segmentations
         if (saved := self.workspace) is None:
+            state.open(self.opened)
             return
-        segmentations.layers = saved.layers
-        segmentations.shown, segmentations.compared = saved.shown, saved.compared
-        state.current.brain, state.annotations.rulers = saved.brain, saved.rulers
-        if saved.has_surgery_answer:
-            state.current.after_surgery = saved.after_surgery
-        if self.other_exam:
-            state.timeline.add(self.other_exam, before=state.timeline.open_key)
-        elif saved.other_exam:
-            state.timeline.missing = (saved.other_exam,)
-        saved.view.apply_to(state)
+        key = next(exam.key for exam in self.exams if exam.opened is self.opened)
+        state.open_timeline(self.exams, key, lambda: _restore(saved, state))
+
+
+def _restore(saved: Workspace, state: ViewerState) -> None:
+    timeline, view = state.timeline, saved.view
+    timeline.missing = tuple(exam for exam in saved.exams if exam.key not in timeline.keys)
+    found = (exam for exam in saved.exams if exam.key in timeline.keys)
+    numbers = tuple(one for exam in found for one in exam.lesion_numbers)
+    timeline.course = replace(saved.course, numbers=numbers)
+    if saved.open_exam in timeline.missing:  # these are in its voxels and its intensities
+        view = replace(view, cursor=state.camera.cursor, center=state.camera.center, windows={})
+    view.apply_to(state)

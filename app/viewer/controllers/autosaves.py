@@ -1,7 +1,7 @@
 """Autosaved workspaces. A lock tells those in use from those that a window has left behind."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,9 +44,10 @@ class Autosave:
         self.held = lock.tryLock(0) or (lock.removeStaleLockFile() and lock.tryLock(0))
 
     @classmethod
-    def new(cls, fingerprints: Collection[str]) -> "Autosave":
-        """Take a new path for the case with these fingerprints."""
-        name = f"{min(fingerprints)}-{os.urandom(4).hex()}{WORKSPACE_SUFFIX}"
+    def new(cls, exams: Iterable[Collection[str]]) -> "Autosave":
+        """Take a new path, to be found by the fingerprints of any of a few exams."""
+        marks = dict.fromkeys(min(fingerprints) for fingerprints in exams)
+        name = f"{'-'.join(marks)}-{os.urandom(4).hex()}{WORKSPACE_SUFFIX}"
         return cls(user_folder(_FOLDER) / name)
 
     def release(self) -> None:
@@ -65,7 +66,7 @@ def abandoned_autosaves(fingerprints: Collection[str] | None = None) -> list[Aba
     """List those of any case, or of the one with these fingerprints, the latest first."""
     found = []
     for path in user_folder(_FOLDER).glob(f"[!.]*{WORKSPACE_SUFFIX}"):
-        if fingerprints is None or path.name.partition("-")[0] in fingerprints:
+        if fingerprints is None or any(mark in fingerprints for mark in path.name.split("-")):
             autosave = Autosave(path)
             with suppress(OSError):
                 if autosave.held:

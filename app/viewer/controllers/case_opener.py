@@ -175,7 +175,7 @@ class CaseOpener(QObject):
     def _show_workspace(self, file: SavedFile, loaded: LoadedCase) -> None:
         state = self._state
         if not is_autosave(file.path):
-            self._remember(file.path, private=loaded.opened.case.private)
+            self._remember(file.path, private=loaded.private)
         same = (
             state.current.opened and state.current.opened.fingerprints & loaded.opened.fingerprints
         )

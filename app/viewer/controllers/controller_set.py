@@ -18,6 +18,7 @@ from gliomap.app.viewer.controllers.autosaves import AbandonedAutosave, Autosave
 from gliomap.app.viewer.controllers.case_opener import CaseOpener
 from gliomap.app.viewer.controllers.exam_adder import ExamAdder, MethodChoice
 from gliomap.app.viewer.controllers.exam_commands import ExamCommands
+from gliomap.app.viewer.controllers.exam_locator import ExamLocator
 from gliomap.app.viewer.controllers.exporter import Exporter
 from gliomap.app.viewer.controllers.segmenter import Segmenter
 from gliomap.app.viewer.controllers.workspace_saver import WorkspaceSaver
@@ -58,6 +59,7 @@ class ControllerSet:
         self.exam_adder = ExamAdder(
             window, state, chooser, workers.adding, self.segmenter, chosen_method
         )
+        self.locator = ExamLocator(window, state, chooser, workers.loading)
         self.exam_commands = ExamCommands(window, state, self.toolbox, workers.running)
         self.cases = CaseOpener(window, state, chooser, self.saver, self.exam_adder, workers)
         self.outliner = JointOutliner(state, workers.outlining, self.report_error)

@@ -13,9 +13,10 @@ from gliomap import core
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import LayerKind
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.case.saved_exam import SavedExam
 from gliomap.app.state.models.modes import Layout
 from gliomap.app.state.models.viewer_state import ViewerState
-from gliomap.app.state.workspace.workspace_contents import LoadedCase, Workspace
+from gliomap.app.state.workspace.workspace_contents import Workspace
 from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX
 from gliomap.app.viewer.controllers.loader import Loader, LoadRequest
 from gliomap.app.viewer.controllers.segmenter import Segmenter
@@ -41,6 +42,7 @@ class _Addition:
     before: int | None = None
     is_placed: bool = False
     replaces: int | None = None
+    by_hand: bool = False
 
 
 class ExamAdder:
@@ -67,7 +69,7 @@ class ExamAdder:
 
     def add(self, *paths: Path) -> None:
         """Add the exams of these folders, files and workspaces."""
-        self._queue(map(_Addition, paths))
+        self._queue(_Addition(path, by_hand=True) for path in paths)
 
     def add_around(self, group: Sequence[CaseEntry], opened: CaseEntry) -> None:
         """Add a patient's exams, which are given in order with the open one among them."""
@@ -138,17 +140,14 @@ class ExamAdder:
         elif not isinstance(source, Path):
             load(source)
         elif source.suffix.lower() == WORKSPACE_SUFFIX and not source.is_dir():
-            self._loader.workspace(source, Workspace.restore, lambda one: go_on(_exams_of(one)))
+            self._loader.workspace(source, Workspace.restore, lambda one: go_on(one.exams))
         else:
             exams = self._state.timeline.exams
             self._loader.start(partial(_additions_in, source, exams), place_or_load)
 
     def _work_on(self, opened: OpenCase) -> ExamWork:
-        """Start on an exam with what a workspace kept for it, or with its reference if in use."""
-        timeline, exam = self._state.timeline, ExamWork.of(opened)
-        if kept := next((one for one in timeline.missing if one.link.is_to(opened.case)), None):
-            return exam.with_layer(kept.layer)
-        shown = self._state.segmentations.shown
+        """Start on an exam, with its reference shown if the open exam's is."""
+        exam, shown = ExamWork.of(opened), self._state.segmentations.shown
         by_reference = shown is not None and shown.kind is LayerKind.REFERENCE
         return replace(exam, shown=opened.reference) if by_reference else exam
 
@@ -158,6 +157,10 @@ class ExamAdder:
         if any(one.opened.is_read_from_the_files_of(opened) for one in others):
             state.message.emit(f"{opened.case.id} is in the timeline already.")
             self._next()
+            return
+        missing = (one for one in state.timeline.missing if one.link.is_to(opened.case))
+        if addition.replaces is None and (kept := next(missing, None)):
+            self._loader.start(partial(kept.restore_on, opened.case), partial(self._regain, kept))
             return
         jobs, prepared = [state.timeline.exam_job(one.key) for one in others], exam.working_case()
 
@@ -186,11 +189,15 @@ class ExamAdder:
 
         self._worker.start(work, partial(self._show, addition), fail)
 
+    def _regain(self, kept: SavedExam, exam: ExamWork) -> None:
+        self._state.timeline.bring_back(kept, exam)
+        self._next()
+
     def _show(self, addition: _Addition, exam: ExamWork) -> None:
-        state, timeline, case = self._state, self._state.timeline, exam.opened.case
+        state, timeline = self._state, self._state.timeline
         with state.transaction():
             key = timeline.add(exam, before=addition.before)
-            timeline.missing = tuple(one for one in timeline.missing if not one.link.is_to(case))
+            timeline.rearrangements += addition.by_hand
             if addition.replaces is not None and addition.replaces in timeline.keys:
                 if timeline.course.baseline == addition.replaces:
                     timeline.course = replace(timeline.course, baseline=key)
@@ -246,9 +253,3 @@ def _placed(entry: CaseEntry, exams: Sequence[ExamWork], progress: Progress) -> 
         if groups[0][0] is entry:
             return _Addition(entry, before=exam.key, is_placed=True)
     return _Addition(entry, is_placed=True)
-
-
-def _exams_of(loaded: LoadedCase) -> tuple[ExamWork, ...]:
-    state = ViewerState()
-    loaded.show_in(state)
-    return state.timeline.exams

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from gliomap.app.state.case.case_link import CaseLink
 from gliomap.app.state.jobs import OnError
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.unsaved_changes import UnsavedChanges
@@ -84,6 +85,8 @@ class WorkspaceSaver(QObject):
             state.segmentations.layers_changed,
             state.timeline.exams_changed,
             state.timeline.course_changed,
+            state.timeline.missing_changed,
+            state.segmentations.shown_changed,
             state.current.after_surgery_changed,
         ):
             signal.connect(self._note_change)
@@ -189,7 +192,7 @@ class WorkspaceSaver(QObject):
             self._report(on_cancel, InputError(why))
             return
         self._finish_work()
-        note_saved, opened = self._changes.begin_saving(), self._state.current.opened
+        note_saved, timeline = self._changes.begin_saving(), self._state.timeline
 
         def done() -> None:
             note_saved()
@@ -207,9 +210,10 @@ class WorkspaceSaver(QObject):
             else:
                 self._report(on_cancel, error)
 
-        remember = partial(
-            add_recent, path, private=opened.case.private, fingerprints=opened.fingerprints
-        )
+        links = [CaseLink.of(exam.opened) for exam in timeline.exams]
+        private = any(link.private for link in (*links, *(one.link for one in timeline.missing)))
+        exams = [link.fingerprints for link in links]
+        remember = partial(add_recent, path, private=private, exams=exams)
         self._write(path, done, fail, remember, overwrite=overwrite)
         if then:  # nothing may be drawn between the saving and the leaving
             self._wait_for_writing()
@@ -233,9 +237,11 @@ class WorkspaceSaver(QObject):
             self._delete_autosave()
 
     def _own_autosave(self) -> Autosave:
-        opened = self._state.current.opened
-        assert opened is not None
-        self._autosave_file = self._autosave_file or Autosave.new(opened.fingerprints)
+        exams = self._state.timeline.exams
+        # The work is offered with the exam that it began on, or with the patient's whole folder.
+        first, latest = min(exams, key=lambda exam: exam.key), exams[-1]
+        marks = (exam.opened.fingerprints for exam in (first, latest))
+        self._autosave_file = self._autosave_file or Autosave.new(marks)
         return self._autosave_file
 
     def _delete_autosave(self) -> None:

@@ -14,10 +14,7 @@ from gliomap.app.viewer.controllers.autosaves import AbandonedAutosave, abandone
 from gliomap.app.viewer.widgets.controls import Paragraphs, button, column, label, row
 from gliomap.app.viewer.widgets.icons import icon
 
-_MISSING_EXAM = (
-    "An exam's images were not found. Its segmentation stays in the workspace, and comes back when "
-    "you add that exam again."
-)
+_MISSING_EXAM = "An exam's images were not found. The work on it stays in the workspace."
 
 
 class Banner(QFrame):
@@ -53,6 +50,7 @@ class Banners(QWidget):
         state: ViewerState,
         keep_roles: QAction,
         add_listed: QAction,
+        locate: QAction,
         open_path: Callable[[Path], object],
         discard: Callable[[AbandonedAutosave, Callable[[], object]], object],
     ) -> None:
@@ -62,7 +60,8 @@ class Banners(QWidget):
         self._check = Banner("caution", "Check this one")
         self._insist = button(keep_roles.text(), keep_roles.trigger)
         self._images = Banner("caution", "Check the images", self._insist)
-        self._exams = Banner("caution", "Check the exams")
+        self._locate = button("Locate…", locate.trigger)
+        self._exams = Banner("caution", "Check the exams", self._locate)
         self._offer = Banner(
             "offer",
             "Unsaved edits",
@@ -96,8 +95,8 @@ class Banners(QWidget):
         self._find_autosaves()
 
     def _find_autosaves(self) -> None:
-        opened = self._state.current.opened
-        self._autosaves = abandoned_autosaves(opened.fingerprints) if opened else []
+        marks = {one for exam in self._state.timeline.exams for one in exam.opened.fingerprints}
+        self._autosaves = abandoned_autosaves(marks) if marks else []
         self._offer.show_lines([])
         self._offer.show_lines([f"This case has edits from {d.when}." for d in self._autosaves[:1]])
 
@@ -111,6 +110,7 @@ class Banners(QWidget):
         self._check.show_lines(by_exam(timeline, _of_layer))
         doubts = by_exam(timeline, lambda exam: map(_sentence, exam.doubts))
         self._exams.show_lines([*doubts, *[_MISSING_EXAM] * bool(timeline.missing)])
+        self._locate.setVisible(bool(timeline.missing))
         listed = f"The worklist has {others} more exam{'s' * (others > 1)} of this patient."
         self._listed.show_lines([listed] if others > 0 else [])
 

@@ -125,7 +125,7 @@ def _find(_: Progress) -> _Found:
 
 def _case_name(autosave: AbandonedAutosave) -> str:
     with suppress(InputError):
-        origins = read_workspace(autosave.path).link.origins
+        origins = read_workspace(autosave.path).open_exam.link.origins
         if origins is None:
             return "The sample"
         if origins:

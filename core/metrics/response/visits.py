@@ -19,6 +19,8 @@ class Visit:
         The dose of steroids and the patient's state on that day.
     confirmed
         The category that the reader chose.
+    proposed_when_confirmed
+        The category that was proposed then, by which a later change is noticed.
 
     Examples
     --------
@@ -32,6 +34,7 @@ class Visit:
     steroids: Steroids | None = None
     clinical: ClinicalStatus | None = None
     confirmed: Category | None = None
+    proposed_when_confirmed: Category | None = None
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ def test_the_viewer_finds_the_same_tumor_and_reopens_it(qtbot, cohort, expected,
     qtbot.waitUntil(lambda: state.segmentations.shown is not None, timeout=60_000)
     write_workspace(Workspace.of(state), tmp_path / "work.gliomap")
     reopened = read_workspace(tmp_path / "work.gliomap").restore(Progress())
-    assert score(reopened.workspace.shown.labels, expected)["whole"].dice > 0.95
+    assert score(reopened.workspace.open_exam.shown.labels, expected)["whole"].dice > 0.95
 
 
 def test_a_batch_finds_the_same_tumor_and_goes_on_past_bad_cases(

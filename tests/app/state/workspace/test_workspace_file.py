@@ -87,7 +87,7 @@ def rewrite(path, change):
 
 
 def test_a_newer_version_is_named_as_such(stored):
-    rewrite(stored, lambda manifest: manifest.update(version=2))
+    rewrite(stored, lambda manifest: manifest.update(version=3))
     with pytest.raises(InputError, match="newer gliomap"):
         read_workspace(stored)
 
@@ -137,7 +137,11 @@ def test_a_diameter_too_long_to_follow_is_refused(stored):
 
 @pytest.mark.parametrize("parts", [["case", "/"], [".."] * 30])
 def test_a_path_that_leads_to_the_root_is_never_searched(stored, parts):
-    rewrite(stored, lambda manifest: manifest["content"]["case"]["path"].update(relative=parts))
+    def misdirect(manifest):
+        manifest["content"]["earlier"] = None
+        manifest["content"]["case"]["path"].update(relative=parts)
+
+    rewrite(stored, misdirect)
     with pytest.raises(InputError, match=r"damaged|moved"):
         reopen(stored)
 
@@ -177,7 +181,7 @@ def test_a_damaged_workspace_is_refused_or_can_be_shown_and_saved(stored, change
     for pane in PANES[state.layout.mode]:
         scene_of(state, pane)
     write_workspace(Workspace.of(state), stored, overwrite=True)
-    assert len(read_workspace(stored).layers) == len(state.segmentations.layers)
+    assert len(read_workspace(stored).open_exam.layers) == len(state.segmentations.layers)
 
 
 @pytest.mark.parametrize("private", [False, True])
