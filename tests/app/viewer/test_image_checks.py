@@ -93,7 +93,6 @@ def test_a_missing_exam_gets_its_own_segmentation_back(viewer, sample, tmp_path)
     viewer.open(tmp_path / "work.gliomap")
     viewer.select("Shown", "Reference")
     add(moved)
-    viewer.push("It is the same patient", viewer.dialog())
     assert np.array_equal(viewer.state.timeline.exams[-1].shown.labels.tissues, kept)
 
 
