@@ -3,10 +3,10 @@
 import numpy as np
 
 from gliomap.core.geometry.boxes import box_shape, box_union, padded_box
-from gliomap.core.geometry.volume import Geometry, Voxel
+from gliomap.core.geometry.volume import Array, Geometry, Voxel
 from gliomap.segmentation.editing.selection import Selection
 
-_ROUNDING_MM = 1e-3  # headers round the spacing, and a voxel exactly on the rim counts as inside
+ROUNDING_MM = 1e-3  # headers round the spacing, and a voxel exactly on the rim counts as inside
 
 
 def brush(
@@ -39,9 +39,9 @@ def brush(
     >>> brush(geometry, (4, 4, 4), (4, 5, 4), 2, flat_axis=2).mask[..., 0].astype(int).tolist()
     [[0, 1, 1, 0], [1, 1, 1, 1], [0, 1, 1, 0]]
     """
-    radius = diameter_mm / 2 + _ROUNDING_MM
+    radius = diameter_mm / 2 + ROUNDING_MM
     metric = geometry.affine[:3, :3].T @ geometry.affine[:3, :3]  # squared mm from index steps
-    margins = np.floor(radius * np.sqrt(np.diag(np.linalg.inv(metric))))
+    margins = steps_within(geometry, radius)
     first, last = np.array(start), np.array(end)
     if flat_axis is not None:
         first[flat_axis], margins[flat_axis] = last[flat_axis], 0
@@ -67,3 +67,11 @@ def brush(
     path -= [side.start for side in box]
     mask[tuple(path[((path >= 0) & (path < mask.shape)).all(axis=1)].T)] = True
     return Selection(box, mask)
+
+
+def steps_within(geometry: Geometry, distance_mm: float) -> Array:
+    """Count how many voxels a distance can span along each axis, on a sheared grid too."""
+    steps: Array = np.floor(
+        distance_mm * np.linalg.norm(np.linalg.inv(geometry.affine)[:3, :3], axis=1)
+    )
+    return steps
