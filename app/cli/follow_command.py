@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from gliomap import core, segmentation
 from gliomap.app.cli.arguments.case_options import KEEP_ROLES_FLAGS, add_keep_roles_option
+from gliomap.app.cli.arguments.followed_exams import open_exams
 from gliomap.app.cli.arguments.label_file_options import (
     add_other_exam_option,
     add_scheme_option,
     add_take_grid_option,
     label_file_flags,
 )
-from gliomap.app.cli.arguments.label_source_options import OTHER_EXAM_FLAGS, read_onto
+from gliomap.app.cli.arguments.label_source_options import OTHER_EXAM_FLAGS
 from gliomap.app.cli.arguments.method_options import (
     add_method_options,
     add_surgery_option,
@@ -31,7 +32,7 @@ from gliomap.core.errors import InputError
 from gliomap.core.metrics.response.terms import Basis, ClinicalStatus, Disease, Steroids
 
 if TYPE_CHECKING:
-    from gliomap.core import Case, CaseEntry, LabelMap
+    from gliomap.core import Case, CaseEntry
     from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 
 SUMMARY = "follow one patient's lesions over a series of exams, and propose each RANO response"
@@ -54,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="EXAM",
-        help="each exam's folder, zip file or any one file, or one folder that holds them all; "
+        help="each exam's folder, zip file, workspace or any one file, or a folder of them all; "
         "they are taken by date, and else in this order",
     )
     parser.add_argument(
@@ -193,7 +194,6 @@ def run(arguments: Namespace) -> int:
 
 
 def _follow(arguments: Namespace) -> FollowUp:
-    from gliomap.core.metrics.response.visits import Visit
     from gliomap.segmentation.follow_up.timeline import Course
 
     exams, baseline = _given_exams(arguments), arguments.baseline
@@ -204,7 +204,8 @@ def _follow(arguments: Namespace) -> FollowUp:
     if baseline is not None and not 1 <= baseline <= len(exams):
         raise InputError(f"There is no exam {baseline}. Give --baseline from 1 to {len(exams)}.")
     _check_outputs(arguments, len(exams), ())
-    cases, labels = _open_exams(arguments, exams, files)
+    opened = open_exams(arguments, exams, files)
+    cases = [one.case for one in opened]
     _check_outputs(arguments, len(exams), cases)
     course = Course(
         baseline and baseline - 1,
@@ -215,14 +216,18 @@ def _follow(arguments: Namespace) -> FollowUp:
     )
     follow_up = segmentation.follow(
         cases,
-        labels,
-        visits=list(map(Visit, *of_visits)),
+        [one.labels for one in opened],
+        visits=[one.visit_with(*given) for one, *given in zip(opened, *of_visits, strict=True)],
         course=course,
         method=arguments.method,
         same_patient=arguments.same_patient,
         progress=None,
         **given_settings(arguments),
     )
+    if any(one.diameters for one in opened):
+        joined = (followed.exam for followed in follow_up.exams)
+        placed = [replace(exam, diameters=opened[exam.key].diameters) for exam in joined]
+        follow_up = segmentation.assess(placed, course)
     if unknown := [n for n in course.targets or () if n not in follow_up.targets]:
         raise InputError(
             f"Lesion {unknown[0]} cannot be a target. Run without --target to see the lesions' "
@@ -298,31 +303,6 @@ def _save_labels(arguments: Namespace, follow_up: FollowUp) -> None:
             other_exam=arguments.other_exam and exam.keep_labels,
         )
         print_notes(*notes)
-
-
-def _open_exams(
-    arguments: Namespace, exams: Sequence[Path | CaseEntry], files: Sequence[Path | None]
-) -> tuple[list[Case], list[LabelMap | None]]:
-    """Load and prepare one exam at a time, so that no unprepared copy stays in memory."""
-    from gliomap.segmentation.follow_up.exam_joining import check_identity
-
-    cases: list[Case] = []
-    labels: list[LabelMap | None] = []
-    for exam, given in zip(exams, files, strict=True):
-        case = core.load_case(exam, with_reference=False)
-        check_identity(case, () if arguments.same_patient else cases)
-        if not case.scan.images:
-            raise InputError(f"{case.id} has no T1, T1c, T2 or FLAIR image. Give an exam's images.")
-        if arguments.after_surgery is not None:
-            case = case.with_after_surgery(arguments.after_surgery)
-        if file := given or (case.reference_file if arguments.references else None):
-            read = read_onto(arguments, file, arguments.labels, case)
-            cases.append(replace(read.case or case, notes=(*case.notes, *read.file_notes)))
-            labels.append(read.with_image_check())
-        else:
-            cases.append(segmentation.prepare_case(case, keep_roles=arguments.keep_roles))
-            labels.append(None)
-    return cases, labels
 
 
 def _print_tables(follow_up: FollowUp, identify: bool) -> None:

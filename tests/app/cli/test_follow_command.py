@@ -2,13 +2,19 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from gliomap import segmentation
-from gliomap.core import Modality, save_image, save_labels
+from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.state.workspace.workspace_contents import Workspace
+from gliomap.app.state.workspace.workspace_file import write_workspace
+from gliomap.core import Modality, Tissue, load_case, measure, save_image, save_labels
 from gliomap.core.geometry.volume import Volume
+from gliomap.core.metrics.diameters import Line
 from gliomap.sample_data import synthetic_series
 from gliomap.sample_data.dicom import write_dicom_series
 
@@ -161,3 +167,19 @@ def test_values_that_cannot_be_read(gliomap, words):
     status, _, err = gliomap("follow", "a", "b", *words)
     assert status == 2
     assert f"{words[1]!r} is no" in err
+
+
+def test_a_workspace_brings_its_outline_and_its_diameters(follow, dated, series, tmp_path):
+    state, opened = ViewerState(), OpenCase.from_case(load_case(dated[0]))
+    state.open(opened)
+    found = measure(series[0].reference).lesions[0].diameters
+    shorter = replace(found, long=Line(found.long.start, found.long.middle))
+    layer = opened.reference.copy_to_edit("Corrected")
+    layer.labels.tissues[layer.labels.tissues == Tissue.EDEMA] = 0
+    layer.diameters = (shorter,)
+    state.segmentations.layers += (layer,)
+    state.segmentations.shown = layer
+    write_workspace(Workspace.of(state), tmp_path / "first.gliomap")
+    first, second = follow(dated[1], tmp_path / "first.gliomap", "--references")["exams"]
+    assert (first["given_as"], first["volumes_ml"]["edema"], second["days"]) == (2, 0, 84)
+    assert first["product_sum_mm2"] == pytest.approx(found.product_mm2 / 2, rel=0.01)
