@@ -20,9 +20,11 @@ _EDGES_AT_ONCE = 30_000
 _CORNER_PIXELS = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
 # A long chord is at least this share of the shape's longest.
 _LONG_SHARE = 0.7
-# The short chord meets the long one at least this share of its length from either end. Two chords
-# that meet at their ends run along a cyst's walls, and so measure the cyst.
+# The short chord meets the long one at least this share of its length from either end.
 END_SHARE = 0.2
+# The shape must hold the point at this share of the way from the crossing along both longer arms.
+# Two chords that run along the walls of a cyst cross none of it, and yet would measure it.
+_BETWEEN_ARMS = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,19 @@ class Outlines:
         The edges (2 ends, n) of one shape after another.
     counts
         The number of edges of each shape.
+    pixels
+        Each pixel's flat index in an array (shapes, rows, columns), in rising order.
+    extent
+        The rows and columns of that array.
+    steps
+        The vectors from a pixel to the next row and to the next column.
     """
 
     edges: Array
     counts: Array
+    pixels: Array
+    extent: tuple[int, int]
+    steps: Array
 
     @cached_property
     def starts(self) -> Array:
@@ -46,11 +57,23 @@ class Outlines:
         starts: Array = np.cumsum(self.counts) - self.counts
         return starts
 
+    def contain(self, shapes: Array, points: Array) -> Array:
+        """Return whether each point lies in a pixel of its shape."""
+        to_indices = np.linalg.inv([self.steps.real, self.steps.imag])
+        flat = shapes
+        for (per_x, per_y), length in zip(to_indices, self.extent, strict=True):
+            index = np.rint(per_x * points.real + per_y * points.imag).astype(np.intp)
+            flat = flat * length + index.clip(-1, length - 1)  # the last row and column are empty
+        inside_shape: Array = (
+            self.pixels.take(np.searchsorted(self.pixels, flat), mode="clip") == flat
+        )
+        return inside_shape
+
     @classmethod
     def trace(cls, shapes: Array, pixels: Array, steps: Array) -> "Outlines":
         """Trace the outlines from each pixel's shape (0, 1, ...) and indices (2, n)."""
         rows, columns = pixels.max(axis=1) + 2
-        own = (shapes * rows + pixels[0]) * columns + pixels[1]
+        own = np.sort((shapes * rows + pixels[0]) * columns + pixels[1])
         # Each pixel sets its bit in the four corners that it touches.
         shifts = (1 - _CORNER_PIXELS) @ (columns, 1)
         marks = np.sort(((own + shifts[:, None]) * 16 + 2 ** np.arange(4)[:, None]).ravel())
@@ -67,7 +90,7 @@ class Outlines:
             np.repeat(corners, counts), (shapes.max() + 1, rows, columns)
         )
         points = (edges[..., 0] + row - 1) * steps[0] + (edges[..., 1] + column - 1) * steps[1]
-        return cls(points, np.bincount(shape))
+        return cls(points, np.bincount(shape), own, (rows, columns), steps)
 
 
 @cache
@@ -127,6 +150,13 @@ def _chord_pairs(outlines: Outlines, shapes: Array, directions: Array, gaps: Arr
     fits = (off_middle <= 0.5 - END_SHARE) & (
         lengths[long] >= _LONG_SHARE * longest_mm[owners[sweeps]]
     )
+    tried = np.flatnonzero(meets & fits)
+    crossing = on_short[tried] + 1j * across[tried]
+    far_short = np.where(2 * on_short > enter + leave, enter, leave)[tried] + 1j * across[tried]
+    far_long = np.where(on_long > 0.5, enter[long], leave[long])[tried] * sign[tried] * 1j
+    arms = far_short + (on_short[tried] + far_long) - 2 * crossing
+    between = (crossing + _BETWEEN_ARMS * arms) * unit_vectors[sweeps[tried]]
+    fits[tried] = outlines.contain(shapes[owners[sweeps[tried]]], between)
     # Of equal products, the one that crosses nearest the middle.
     products = lengths * lengths[long] * (1 - 1e-3 * off_middle)
     priorities = np.where(meets & fits, products, np.where(meets, -off_middle, -np.inf))

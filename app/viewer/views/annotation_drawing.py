@@ -41,7 +41,7 @@ def draw_annotations(
     def draw(line: Line, color: str, remark: str = "", *, fixed: bool = False) -> None:
         text = f"{line.length_mm:.1f} mm {remark}".strip()
         ends = map(on_screen, ends_of(line, grid))
-        _draw_line(painter, QLineF(*ends), text, color, handles and not fixed)
+        _draw_line(painter, QLineF(*ends), text, color, handles and not fixed, above=fixed)
 
     for ruler in exam.rulers if own else ():
         if _is_seen(ends_of(ruler, grid), axis, index, resliced=resliced):
@@ -97,14 +97,16 @@ def _tool_color(state: ViewerState) -> QColor:
     return QColor(*(_NOT_TUMOR if erasing else TISSUE_COLORS.get(state.tools.tissue, _NOT_TUMOR)))
 
 
-def _draw_line(painter: QPainter, line: QLineF, text: str, color: str, handles: bool) -> None:
+def _draw_line(
+    painter: QPainter, line: QLineF, text: str, color: str, handles: bool, *, above: bool
+) -> None:
     for pen in (QPen(QColor(0, 0, 0, 220), 3.6), QPen(QColor(color), 1.4)):
         painter.setPen(pen)
         painter.drawLine(line)
         for end in (line.p1(), line.p2()) if handles else ():
             painter.drawEllipse(end, _HANDLE_RADIUS, _HANDLE_RADIUS)
-    # Beyond the lower end, where it covers neither the line nor the one across it.
-    start, end = sorted((line.p1(), line.p2()), key=QPointF.y)
+    # Beyond the lower or upper end, where it covers neither the line nor the one across it.
+    start, end = sorted((line.p1(), line.p2()), key=QPointF.y, reverse=above)
     away = (end - start) / (line.length() or 1)
     width = painter.fontMetrics().horizontalAdvance(text)
     box = QRect(0, 0, width + 40, 32)

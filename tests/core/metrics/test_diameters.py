@@ -180,6 +180,13 @@ def test_two_walls_of_a_cyst_are_not_its_diameters():
     assert not found.measurable
 
 
+def test_two_arms_with_nothing_between_them_are_not_diameters():
+    def arms(x, y, z):
+        return ((abs(x + 12) < 4) | (abs(y + 12) < 4)) & (np.maximum(abs(x), abs(y)) < 25)
+
+    assert diameters_of(drawn(arms, (0.5, 0.5, 5))).product_mm2 < 0.4 * 50 * 50
+
+
 def test_thick_sagittal_slices_count_too():
     labels = drawn(ellipsoid(50, 11, 0), (6, 0.5, 0.5))
     found = measure_in_scan(labels, Scan({Modality.T1C: labels.tissues}, labels.geometry))
