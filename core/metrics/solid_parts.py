@@ -80,7 +80,7 @@ def without_walls(mask: Array, spacing: Array) -> Array:
     # Judged between slices, so that one thick slice through a thin wall does not seem solid.
     across = 2 - int(np.argmax(spacing.round(2)[::-1]))
     between = np.moveaxis(_blur(mask, spacing, _THICKNESS_BLUR_MM, across), across, 0)
-    deep = np.count_nonzero(between > _share_in_wall(_THIN_MM[0])) / max(np.count_nonzero(mask), 1)
+    deep = np.count_nonzero(between > _share_in_wall(_THIN_MM[0])) / (np.count_nonzero(mask) or 1)
     thick = between > _share_in_wall(float(np.interp(deep, _DEEP_SHARES, _THIN_MM)))
     thick[1:] |= thick[:-1]
     distances = _distances_mm(np.moveaxis(thick, 0, across), spacing, _TIP_REACH_MM)

@@ -84,7 +84,7 @@ def move_handle(
         ends[handle] = to_mm
         long = _line(*ends)
         short = fit_across(long, np.cross(along, across), labels, diameters.kind)
-        return short and replace(diameters, long=long, short=short)
+        return replace(diameters, long=long, short=short) if short else None
 
     foot = ends[0] + along * np.clip((to_mm - ends[0]) @ along, 0, diameters.long.length_mm)
     tips[handle - 2] = to_mm

@@ -162,7 +162,9 @@ def test_a_ragged_outline_with_pinholes_and_islands_keeps_its_product(seed):
     tissues = ndimage.map_coordinates(labels.tissues, shaken, order=0)
     tissues[rng.random(tissues.shape) < 0.03] = 0
     found = measure(replace(labels, tissues=tissues))
-    assert found.product_sum_mm2 == pytest.approx(measure(drawn(ball((42, 28, 30)))).product_sum_mm2, rel=0.12)
+    assert found.product_sum_mm2 == pytest.approx(
+        measure(drawn(ball((42, 28, 30)))).product_sum_mm2, rel=0.12
+    )
 
 
 def test_a_callers_grouping_with_placed_diameters_and_a_chosen_slice():
