@@ -27,6 +27,7 @@ class OutlineDoubt(StrEnum):
     ASC_DISAGREES = "the trained model and asc draw different outlines"
     MAY_BE_NO_TUMOR = "a lesion is small, thin or faint, and may be no tumor"
     VAGUE_CORE = "the core is hard to tell from edema"
+    NEW_IN_FLAIR = "a new bright spot in FLAIR is not outlined; the subtraction shows it"
     BY_SUBTRACTION = "a nodule was found only by subtracting another exam"
 
 

@@ -17,7 +17,11 @@ from gliomap.core.progress import Progress
 from gliomap.segmentation.follow_up.findings_over_time import FollowedExam, FollowUp
 from gliomap.segmentation.follow_up.lesions.exam_memo import ExamMemo
 from gliomap.segmentation.follow_up.lesions.histories import State
-from gliomap.segmentation.follow_up.lesions.image_checks import missing_brain, missing_for
+from gliomap.segmentation.follow_up.lesions.image_checks import (
+    is_drawn_blind,
+    missing_brain,
+    missing_for,
+)
 from gliomap.segmentation.follow_up.lesions.lesion_list import LesionList, list_lesions
 from gliomap.segmentation.follow_up.lesions.lesion_rows import lesion_rows
 from gliomap.segmentation.follow_up.lesions.pieces import MOST_PIECES, in_mm
@@ -26,6 +30,11 @@ from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
 from gliomap.segmentation.parallel import single_threaded_blas
 
 MOST_EXAMS = 100  # 25 years of quarterly exams
+_DRAWN_BLIND = {
+    LesionKind.ENHANCING: "Enhancing tumor is outlined, but there is no T1c.",
+    LesionKind.NON_ENHANCING: "The outline is taken for non-enhancing tumor, but there is no FLAIR "
+    "or T2. If it is of enhancing tumor, read it with the label scheme 1=enhancing.",
+}
 
 _midlines: WeakKeyDictionary[Scan, Midline] = WeakKeyDictionary()
 
@@ -166,6 +175,8 @@ def _sizes(
     for kind in counted.keys() - missing.keys():
         if index > baseline and (what := missing_brain(memo, memos[baseline], kind)):
             missing[kind] = what
+        if is_drawn_blind(memo, kind):
+            doubts.append(_DRAWN_BLIND[kind])
         if pieces_of(memo, kind).is_cut_short:
             doubts.append(f"Only the {MOST_PIECES} largest {kind} lesions are followed.")
     return ExamSizes(

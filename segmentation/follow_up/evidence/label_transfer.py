@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gliomap.core.case import Modality, Scan
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.boxes import bounding_box, padded_box
 from gliomap.core.geometry.volume import Array
@@ -14,7 +15,7 @@ from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region, Tissue
 from gliomap.segmentation.follow_up.evidence.exam_pair import ExamPair
-from gliomap.segmentation.follow_up.evidence.new_enhancement import with_new_enhancement
+from gliomap.segmentation.follow_up.evidence.new_spots import new_spots
 from gliomap.segmentation.follow_up.evidence.region_transfer import RegionTransfer
 from gliomap.segmentation.follow_up.timeline import TimelineExam
 from gliomap.segmentation.imaging.filters import blur
@@ -88,10 +89,7 @@ def transfer_labels(
         else:
             _draw_whole(tissues, mask, carried, LesionKind.ENHANCING in kinds)
         missed[tuple(seen)] = Tissue.ENHANCING if kind is LesionKind.ENHANCING else Tissue.EDEMA
-    reasons = []
-    if search and LesionKind.ENHANCING in kinds:
-        drawn, tissues = tissues, with_new_enhancement(tissues, target.case.scan, pair)
-        reasons += [OutlineDoubt.BY_SUBTRACTION] * (tissues is not drawn)
+    reasons = _search_subtraction(tissues, target.case.scan, pair, kinds) if search else []
     labels = with_tissues(target.labels, tissues, *reasons)
     return Transfer(labels, missed if missed.any() else None)
 
@@ -108,6 +106,23 @@ def with_tissues(labels: LabelMap, tissues: Array, *new_reasons: str) -> LabelMa
 
 def _pair(source: TimelineExam, target: TimelineExam) -> ExamPair:
     return ExamPair.of(source.case.scan, target.case.scan, source.motion_to(target))
+
+
+def _search_subtraction(
+    tissues: Array, scan: Scan, pair: ExamPair, kinds: list[LesionKind]
+) -> list[str]:
+    """Add new enhancing nodules to the tissues, and return the reasons to check them."""
+    reasons: list[str] = []
+    if LesionKind.ENHANCING in kinds:
+        for box, nodule in new_spots(tissues > Tissue.EDEMA.value, scan, pair, Modality.T1C):
+            tissues[box][nodule] = Tissue.ENHANCING
+            reasons = [OutlineDoubt.BY_SUBTRACTION]
+    # Strokes, plaques and radiation make such spots too, so the reader decides.
+    if Modality.FLAIR in pair.sequences and any(
+        new_spots(tissues != 0, scan, pair, Modality.FLAIR)
+    ):
+        reasons.append(OutlineDoubt.NEW_IN_FLAIR)
+    return reasons
 
 
 def _with_own_pieces(

@@ -46,6 +46,11 @@ def missing_for(memo: ExamMemo, kind: LesionKind) -> str | None:
     return None if is_drawn and region in labels.regions else sequence
 
 
+def is_drawn_blind(memo: ExamMemo, kind: LesionKind) -> bool:
+    """Return whether an exam has images, but none that shows this kind of lesion."""
+    return bool(memo.exam.case.scan.images) and not _pair(memo, memo).sequence_for(kind)
+
+
 def is_imaged(pieces: Sequence[Piece], own: ExamMemo, other: ExamMemo) -> bool:
     """Return whether another exam shows the place of these pieces."""
     kind = pieces[0].kind

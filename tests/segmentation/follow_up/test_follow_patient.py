@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gliomap.core import Cancelled, InputError, Modality, Progress, Region, Scan, volumes
+from gliomap.core import Cancelled, InputError, LabelMap, Modality, Progress, Region, Scan, volumes
 from gliomap.core.case import Exam
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.sample_data import synthetic_case, synthetic_series
@@ -85,6 +85,18 @@ def test_exams_that_share_no_sequence_are_one_patients(series):
         for case, m in zip(series, (Modality.T1C, Modality.FLAIR), strict=False)
     )
     assert joined(first, second).doubts == ()
+
+
+def test_a_bare_mask_on_t1c_alone_is_doubted(series):
+    cases = [
+        replace(c, scan=Scan({Modality.T1C: c.scan.images[Modality.T1C]}, c.scan.geometry))
+        for c in series[:2]
+    ]
+    masks = [
+        LabelMap.from_scheme(c.reference.mask(Region.ENHANCING), c.scan.geometry, "1=whole")
+        for c in cases
+    ]
+    assert "1=enhancing" in " ".join(follow(cases, masks).exams[1].response.doubts)
 
 
 def test_the_same_exam_twice_is_doubted(series):

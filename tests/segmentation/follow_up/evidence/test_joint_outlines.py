@@ -68,6 +68,17 @@ def test_a_new_nodule_that_nobody_outlined_is_found_and_flagged(ball_exam):
     assert OutlineDoubt.BY_SUBTRACTION in outline_together(exams)[1].labels.record.check_reasons
 
 
+def test_a_new_spot_in_flair_is_flagged_but_not_outlined(ball_exam):
+    first, later, same = (
+        ball_exam(seed, shown, [TUMOR], sequences=[Modality.FLAIR])
+        for seed, shown in enumerate(([TUMOR], [TUMOR, NODULE], [TUMOR]))
+    )
+    labels = outline_together([first, later])[1].labels
+    assert labels.record.check_reasons == (OutlineDoubt.NEW_IN_FLAIR,)
+    assert volumes(labels)[Region.WHOLE] == pytest.approx(ml(15), rel=0.04)
+    assert outline_together([first, same])[1].labels.record.check_reasons == ()
+
+
 def test_new_blood_is_no_nodule(ball_exam):
     later = ball_exam(1, [TUMOR, NODULE], [TUMOR])
     images = later.case.scan.images
