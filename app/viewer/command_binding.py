@@ -96,6 +96,7 @@ class CommandBinding:
             state.current.changed,
             state.timeline.exams_changed,
             state.timeline.missing_changed,
+            state.timeline.follow_up_changed,
             state.segmentations.changed,
             state.overlay.mode_changed,
             state.edited,
@@ -168,6 +169,7 @@ def _date_needs(state: ViewerState) -> dict[Command, bool]:
     return {
         **dict.fromkeys(of_several, len(keys) > 1),
         Command.ADD_LISTED: bool(state.worklist.same_patient),
+        Command.EXPORT_FOLLOW_UP: state.timeline.follow_up is not None,
         Command.LOCATE_EXAMS: bool(state.timeline.missing),
         Command.CARRY: not is_last and state.segmentations.shown is not None,
         Command.MOVE_EARLIER: undated and not is_first,
@@ -260,6 +262,7 @@ def _file_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         Command.EXPORT_CONFIDENCE: partial(export, exporter.ask_confidence),
         Command.EXPORT_MEASUREMENTS: partial(export, exporter.ask_measurements),
         Command.REPORT: partial(export, exporter.ask_report),
+        Command.EXPORT_FOLLOW_UP: partial(export, exporter.ask_follow_up),
         Command.SCREENSHOT: lambda: exporter.ask_screenshot(panes.screenshot()),
         Command.COPY_SCREENSHOT: copy_screenshot,
         Command.CLOSE_CASE: cases.close_case,

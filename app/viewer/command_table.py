@@ -30,6 +30,7 @@ class Command(Enum):
     EXPORT_CONFIDENCE = "File", "Export confidence…", "Ctrl+Shift+E"
     EXPORT_MEASUREMENTS = "File", "Export measurements…"
     REPORT = "File", "PDF report…", "Ctrl+P", "report"
+    EXPORT_FOLLOW_UP = "File", "Export the follow-up…"
     SCREENSHOT = "File", "Save screenshot…", "Ctrl+Shift+P", "camera"
     COPY_SCREENSHOT = "File", "Copy screenshot", "Ctrl+Shift+C"
     CLOSE_CASE = "File", "Close case", "Ctrl+W"

@@ -24,6 +24,7 @@ from gliomap.app.viewer.panels.toolbars import tool_strip, top_bar
 from gliomap.app.viewer.tabs.case_tab import CaseTab
 from gliomap.app.viewer.tabs.compare_tab import CompareTab
 from gliomap.app.viewer.tabs.correct_tab import CorrectTab
+from gliomap.app.viewer.tabs.follow_up.follow_up_tab import FollowUpTab
 from gliomap.app.viewer.tabs.layer_list import LayerList
 from gliomap.app.viewer.tabs.measure_tab import MeasureTab
 from gliomap.app.viewer.tabs.method_form import MethodForm
@@ -110,6 +111,7 @@ class MainWindow(QMainWindow):
             "Compare": CompareTab(
                 state, actions, layers, workers.comparing, controllers.report_error
             ),
+            "Follow-up": FollowUpTab(state, actions, workers.listing, controllers.report_error),
         }
         self.sidebar = Sidebar(state, self.pages)
         self.method_view = MethodView(state, controllers.inspector, controllers.editor)

@@ -47,6 +47,8 @@ QPushButton#large {{ text-align: left; padding: 12px 16px; font-size: 14px; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {LINE}; }}
 QTabBar::tab {{ color: {MUTED}; background: transparent; padding: 7px 7px;
                 border-bottom: 2px solid transparent; }}
+QTabBar#narrow {{ font-size: 11px; }}
+QTabBar#narrow::tab {{ padding: 7px 5px; }}
 QTabBar::tab:hover {{ color: {TEXT}; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QListView, QLineEdit#search {{ background: {FIELD}; border: 1px solid {LINE}; border-radius: 4px; }}
@@ -57,7 +59,7 @@ QTableWidget::item {{ padding: 0 2px; }}
 QTableWidget {{ background: transparent; border: none; }}
 QTableWidget QHeaderView::section {{ background: {_PANEL}; color: {MUTED}; border: none;
                                      border-bottom: 1px solid {LINE}; padding: 2px 5px; }}
-QCheckBox::indicator:unchecked, QListView::indicator:unchecked {{
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
     border: 1px solid {DISABLED}; border-radius: 2px; }}
 QProgressBar {{ background: {FIELD}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {ACCENT}; border-radius: 3px; }}
@@ -78,6 +80,7 @@ QScrollBar#slices {{ background: black; }}
 QSplitter::handle {{ background: {_PANEL}; }}
 #heading {{ color: {MUTED}; font-size: 11px; font-weight: 600; }}
 #title {{ font-size: 15px; font-weight: 600; }}
+#strong {{ font-weight: 600; }}
 #brand {{ font-size: 34px; font-weight: 600; }}
 #muted {{ color: {MUTED}; }}
 #warning {{ color: {WARNING}; }}

@@ -140,7 +140,8 @@ class WorkerSet(NamedTuple):
 
     `running` segments, imports, fuses and carries, and `adding` reads and aligns further exams.
     `inspecting` finds the clusters for the plots. `outlining` outlines the exams together,
-    `following` assesses the timeline, and `listing` reads the start page's lists.
+    `following` assesses the timeline, and `listing` reads the start page's lists and
+    imports the charts.
     """
 
     loading: Worker

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from gliomap.core.geometry.volume import Point
 from gliomap.core.metrics.diameters import Diameters
 from gliomap.core.metrics.measurements import Measurements, Side
-from gliomap.core.metrics.response.terms import Disease, LesionKind, Trend
+from gliomap.core.metrics.response.terms import Category, Disease, LesionKind, Trend
 from gliomap.core.metrics.response.visits import Response
 from gliomap.segmentation.follow_up.timeline import Course, LesionNumber, TimelineExam
 
@@ -99,6 +99,14 @@ class FollowedExam:
     def new_lesions(self) -> int:
         """How many lesions are new since the exam before, measurable or not."""
         return sum(lesion.trend is Trend.NEW for lesion in self.lesions)
+
+    @property
+    def superseded_proposal(self) -> Category | None:
+        """What was proposed when the reader chose a category, if the proposal is now neither."""
+        response, then = self.response, self.exam.visit.proposed_when_confirmed
+        if response is None or response.confirmed is None:
+            return None
+        return None if response.proposed.category in (then, response.confirmed) else then
 
 
 @dataclass(frozen=True, eq=False)

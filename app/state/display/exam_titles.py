@@ -29,6 +29,8 @@ def exam_status(timeline: TimelineModel, exam: ExamWork) -> str:
         return ""
     if (response := found.response) is None:
         return "baseline" if found is follow_up.exams[follow_up.baseline] else ""
+    if found.superseded_proposal:
+        return f"{response.confirmed}, check again"
     if response.confirmed:
         return f"{response.confirmed} confirmed"
     preliminary = " preliminary" if response.proposed.preliminary else ""

@@ -2,9 +2,12 @@
 
 from gliomap.app.state.case.layer import measurements_of
 from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Geometry, Voxel
 from gliomap.core.metrics.diameters import Line
 from gliomap.core.metrics.measurements import Lesion
+from gliomap.core.metrics.response.terms import LesionKind
+from gliomap.segmentation.follow_up.findings_over_time import FollowedLesion
 
 
 def go_to_line(state: ViewerState, line: Line) -> None:
@@ -20,6 +23,18 @@ def go_to_lesion(state: ViewerState, number: int, rank: int = 0) -> None:
         state.camera.go_to(
             _target_voxel(measured.lesions[number], state.current.opened.geometry, rank)
         )
+
+
+def go_to_followed_lesion(state: ViewerState, lesion: FollowedLesion) -> None:
+    """Move the cursor to a lesion of the open exam, or to where it was, in its own sequence."""
+    if state.current.opened is None:
+        return
+    grid, across = state.current.opened.geometry, lesion.diameters or lesion.outer_diameters
+    point = across.long.middle if across else lesion.center_mm
+    with state.transaction():
+        state.camera.go_to(grid.nearest_voxel(grid.to_indices(point)))
+        is_enhancing = lesion.kind is LesionKind.ENHANCING
+        state.contrast.select_channel(Modality.T1C if is_enhancing else Modality.FLAIR)
 
 
 def go_to_next_lesion(state: ViewerState) -> None:

@@ -1,6 +1,5 @@
 """What the reader does to the timeline's open exam: date it, carry its outline on, remove it."""
 
-import datetime
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +15,7 @@ from gliomap.app.viewer.dialogs.message_dialogs import (
     show_dialog,
     show_error,
 )
+from gliomap.app.viewer.widgets.date_field import parse_date
 from gliomap.app.viewer.worker import Worker
 from gliomap.core import Progress
 
@@ -35,12 +35,14 @@ class ExamCommands:
         dialog, field = FormDialog(self._window, "Date of the exam", text), QLineEdit()
         field.setAccessibleName("Date")
         field.setText(exam.visit.date.isoformat() if exam.visit.date else "")
-        field.textChanged.connect(lambda t: dialog.ok.setEnabled(not t.strip() or bool(_date(t))))
+        field.textChanged.connect(
+            lambda t: dialog.ok.setEnabled(not t.strip() or bool(parse_date(t)))
+        )
 
         def store() -> None:
             if exam.key in timeline.keys:
                 visit = timeline.exam(exam.key).visit
-                timeline.set_visit(exam.key, replace(visit, date=_date(field.text())))
+                timeline.set_visit(exam.key, replace(visit, date=parse_date(field.text())))
 
         dialog.form.insertRow(1, "Date", field)
         dialog.accepted.connect(store)
@@ -92,10 +94,3 @@ class ExamCommands:
             state.message.emit(f"The outline is carried to {exam_name(timeline, exam)}.{kept}")
 
         self._worker.start(work, show, partial(show_error, self._window, "Cannot carry it"))
-
-
-def _date(text: str) -> datetime.date | None:
-    try:
-        return datetime.date.fromisoformat(text.strip())
-    except ValueError:
-        return None

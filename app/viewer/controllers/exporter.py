@@ -11,13 +11,19 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
 from gliomap import core
+from gliomap.app.reports.follow_up.follow_up_files import FOLLOW_UP_SUFFIXES, save_follow_up
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.display.readout import describe_diameters
 from gliomap.app.state.jobs import Job
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.dialogs.export_dialog import ask_export
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser, file_stem
-from gliomap.app.viewer.dialogs.message_dialogs import ask_choices, ask_to_replace, show_error
+from gliomap.app.viewer.dialogs.message_dialogs import (
+    Question,
+    ask_choices,
+    ask_to_replace,
+    show_error,
+)
 from gliomap.app.viewer.worker import Worker
 from gliomap.app.workflows.export import Export, export
 from gliomap.core import (
@@ -166,6 +172,30 @@ class Exporter:
         ask_choices(
             self._window, "PDF report", text, {"Patient's name and ID": (options, False)}, choose
         )
+
+    def ask_follow_up(self) -> None:
+        """Ask for a format, whether to name the patient, and a path, and export the follow-up."""
+        timeline = self._state.timeline
+        # Assessed anew, since the screen may be a change behind.
+        if (follow_up := timeline.follow_up_job()) is None:
+            return
+        named = max((exam.opened for exam in timeline.exams), key=lambda one: one.case.private)
+        stem = f"{file_stem(named)}_follow-up"
+
+        def write(identify: bool, path: Path, overwrite: bool, progress: Progress) -> None:
+            save_follow_up(follow_up(progress), path, identify=identify, overwrite=overwrite)
+
+        def choose(suffix: str, identify: bool) -> None:
+            start = partial(self._start, partial(write, identify))
+            self._chooser.new_file("Export the follow-up", stem, suffix, start)
+
+        identities = {False: "Left out: days since the baseline", True: "Included"}
+        questions: dict[str, Question] = {
+            "Format": ({suffix: suffix for suffix in FOLLOW_UP_SUFFIXES}, ".pdf"),
+            "Dates, name and ID": (identities, False),
+        }
+        text = "Each exam's response, volumes and lesions. The PDF also has charts and slices."
+        ask_choices(self._window, "Export the follow-up", text, questions, choose)
 
     def ask_screenshot(self, picture: QImage) -> None:
         """Ask for a path, and save a picture of the views."""

@@ -36,6 +36,7 @@ class Sidebar(StatePanel):
         self.layers.setPlaceholderText("No segmentation")
         self.tabs, self._titles = QTabWidget(), list(pages)
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.tabs.tabBar().setObjectName("narrow")
         self.tabs.setUsesScrollButtons(False)
         for title, page in pages.items():
             self.tabs.addTab(scroll_area(page), title)
@@ -48,6 +49,8 @@ class Sidebar(StatePanel):
         state.layout.show_sidebar_changed.connect(self._show_or_hide)
         state.tools.active_changed.connect(self._follow_tool)
         state.worklist.entries_changed.connect(self._follow_worklist)
+        self._had_dates = False
+        state.timeline.exams_changed.connect(self._follow_timeline)
 
     def show_tab(self, title: str) -> None:
         """Bring a tab to the front."""
@@ -79,3 +82,8 @@ class Sidebar(StatePanel):
     def _follow_worklist(self) -> None:
         if self._state.worklist.entries:
             self.show_tab("Case")
+
+    def _follow_timeline(self) -> None:
+        had_dates, self._had_dates = self._had_dates, len(self._state.timeline.keys) > 1
+        if self._had_dates and not had_dates:
+            self.show_tab("Follow-up")

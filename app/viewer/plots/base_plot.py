@@ -1,4 +1,4 @@
-"""The base class of the plots, and the colors of their clusters."""
+"""The base classes of the plots, and the colors of their clusters."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -36,13 +36,11 @@ class Coloring:
         )
 
 
-class BasePlot(pg.PlotWidget):  # type: ignore[misc]
-    """A plot in which a click picks a cluster.
+class StyledPlot(pg.PlotWidget):  # type: ignore[misc]
+    """A small plot in the viewer's look, in which a click picks something.
 
     The wheel zooms, a drag pans, and a double click shows everything again.
     """
-
-    picked = Signal(int)
 
     def __init__(self, name: str, x_title: str, y_title: str) -> None:
         super().__init__(background=BACKGROUND, enableMenu=False)
@@ -58,29 +56,27 @@ class BasePlot(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.setContentsMargins(2, 6, 8, 2)
         self.small_font = QFont(self.font())
         self.small_font.setPixelSize(_TEXT_PIXELS)
-        for side, title in (("bottom", x_title), ("left", y_title)):
-            axis = self.getAxis(side)
+        for axis in map(self.getAxis, ("bottom", "left")):
             axis.enableAutoSIPrefix(False)
             axis.setStyle(tickFont=self.small_font, tickLength=3, maxTickLevel=1, maxTextLevel=1)
             axis.setPen(FAINT)
             axis.setTextPen(theme.MUTED)
-            axis.setLabel(title, color=theme.MUTED, **{"font-size": f"{_TEXT_PIXELS}px"})
+        self.set_titles(x_title, y_title)
         # Of fixed size, since an axis that fits its numbers has the plot painted twice.
         self.getAxis("left").setWidth(44)
         self.getAxis("bottom").setHeight(32)
         self._full_range = ((0.0, 1.0), (0.0, 1.0))
         self.scene().sigMouseClicked.connect(self._on_click)
 
-    def show_inspection(self, inspection: Inspection) -> str:
-        """Draw a clustering, and return a line that explains the plot."""
+    def set_titles(self, x_title: str, y_title: str) -> None:
+        """Name the axes."""
+        for side, title in (("bottom", x_title), ("left", y_title)):
+            style = {"font-size": f"{_TEXT_PIXELS}px"}
+            self.getAxis(side).setLabel(title, color=theme.MUTED, **style)
+
+    def pick_at(self, position: Array) -> None:
+        """Act on a click at a position in the plot."""
         raise NotImplementedError
-
-    def show_coloring(self, coloring: Coloring) -> None:
-        """Color the clusters, if the plot shows any."""
-
-    def cluster_at(self, position: Array) -> int | None:
-        """Return the cluster that is drawn at a position in the plot, if any."""
-        return None
 
     def add_batched_item(self) -> BatchedItem:
         """Add an empty item of dots and lines, on top of the earlier ones."""
@@ -111,6 +107,26 @@ class BasePlot(pg.PlotWidget):  # type: ignore[misc]
             self.set_full_range(*self._full_range)
             return
         position: QPointF = self.box.mapSceneToView(event.scenePos())
-        cluster = self.cluster_at(np.array([position.x(), position.y()]))
-        if cluster is not None:
+        self.pick_at(np.array([position.x(), position.y()]))
+
+
+class BasePlot(StyledPlot):
+    """A plot of a clustering, in which a click picks a cluster."""
+
+    picked = Signal(int)
+
+    def show_inspection(self, inspection: Inspection) -> str:
+        """Draw a clustering, and return a line that explains the plot."""
+        raise NotImplementedError
+
+    def show_coloring(self, coloring: Coloring) -> None:
+        """Color the clusters, if the plot shows any."""
+
+    def cluster_at(self, position: Array) -> int | None:
+        """Return the cluster that is drawn at a position in the plot, if any."""
+        return None
+
+    def pick_at(self, position: Array) -> None:
+        """Pick the cluster at a position, if there is one."""
+        if (cluster := self.cluster_at(position)) is not None:
             self.picked.emit(cluster)

@@ -12,10 +12,14 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class TableWidget(QTableWidget):
-    """A read-only table of text."""
+    """A read-only table of text, which scrolls beyond `shown_rows`.
 
-    def __init__(self, name: str) -> None:
+    The `wide_column` takes the width that is left, and its text lies at the left.
+    """
+
+    def __init__(self, name: str, shown_rows: int = _MAX_SHOWN_ROWS, wide_column: int = 0) -> None:
         super().__init__()
+        self._shown_rows, self._wide_column = shown_rows, wide_column
         self.rows: Rows = []
         self.setAccessibleName(name)
         self.setShowGrid(False)
@@ -41,19 +45,19 @@ class TableWidget(QTableWidget):
         self.setRowCount(len(body))
         line = self.fontMetrics().height()
         for index, text in enumerate(heading):
-            self.setHorizontalHeaderItem(index, _item(text, index))
+            self.setHorizontalHeaderItem(index, _item(text, index <= self._wide_column))
         for number, cells in enumerate(body):
-            self.setRowHeight(number, line + 7)
+            self.setRowHeight(number, line * (1 + max(text.count("\n") for text in cells)) + 7)
             for index, text in enumerate(cells):
-                self.setItem(number, index, _item(text, index))
+                self.setItem(number, index, _item(text, index <= self._wide_column))
         self.resizeColumnsToContents()
         header = self.horizontalHeader()
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        shown = sum(map(self.rowHeight, range(min(len(body), _MAX_SHOWN_ROWS))))
+        header.setSectionResizeMode(self._wide_column, QHeaderView.ResizeMode.Stretch)
+        shown = sum(map(self.rowHeight, range(min(len(body), self._shown_rows))))
         self.setFixedHeight(header.sizeHint().height() + shown + (12 if len(heading) > 5 else 2))
 
 
-def _item(text: str, index: int) -> QTableWidgetItem:
+def _item(text: str, at_left: bool) -> QTableWidgetItem:
     item = QTableWidgetItem(text)
-    item.setTextAlignment(_RIGHT if index else _LEFT)
+    item.setTextAlignment(_LEFT if at_left else _RIGHT)
     return item

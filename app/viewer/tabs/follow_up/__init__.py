@@ -1,0 +1,1 @@
+"""The Follow-up tab: a patient's exams, their response, lesions, charts and history."""
