@@ -75,7 +75,7 @@ def find_moved(record: Any, located: Path) -> list[Path]:
     return [
         path
         for depth in range(1, _MOVED_PARTS + 1)
-        for start in (located, *above[depth - 1 : depth + 1])
+        for start in (located, *above[: depth + 1])
         for path in _resolve(start, absolute[-depth:], private)
     ]
 

@@ -126,7 +126,7 @@ class ExamAdder:
             self._next()
 
         def place_or_load(found: list[_Addition]) -> None:
-            self._waiting.extendleft(reversed(found))
+            self._waiting.extendleft(replace(one, by_hand=True) for one in reversed(found))
             if found:
                 self._next()
             elif isinstance(source, Path):

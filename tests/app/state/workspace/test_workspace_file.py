@@ -1,9 +1,5 @@
 import json
-import shutil
-import zipfile
-from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -15,40 +11,19 @@ from gliomap.app.state.display.panes import PANES
 from gliomap.app.state.display.readout import describe_cursor
 from gliomap.app.state.display.slice_scene import scene_of
 from gliomap.app.state.models.modes import Layout
-from gliomap.app.state.models.viewer_state import ViewerState
-from gliomap.app.state.workspace.workspace_contents import Workspace
-from gliomap.app.state.workspace.workspace_file import read_workspace, write_workspace
-from gliomap.core import InputError, Modality, Progress, Tissue
-
-# Written by the release that brought in version 1. It is never made again.
-VERSION_1 = Path(__file__).parents[1] / "version-1.gliomap"
-
-
-def write_images(folder):
-    x, y, z = np.indices((12, 10, 8))
-    for name, shift in (("case", 0), ("before", 1)):
-        (folder / name).mkdir()
-        for sequence, voxels in (("t2", x + 2 * y + 3 * z), ("flair", x * y + z)):
-            image = nib.Nifti1Image((voxels + shift).astype(np.int16), np.diag([1, 2, 3, 1]))
-            nib.save(image, folder / name / f"x_{sequence}.nii")
+from gliomap.app.state.workspace.workspace_file import read_workspace
+from gliomap.core import InputError, Modality, Tissue
 
 
 @pytest.fixture
-def stored(tmp_path):
-    write_images(tmp_path)
-    return Path(shutil.copy(VERSION_1, tmp_path))
-
-
-def reopen(path):
-    restored, state = read_workspace(path).restore(Progress()), ViewerState()
-    restored.show_in(state)
-    return state
+def stored(stored_version):
+    return stored_version(1)
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-def test_version_1_opens_whole(stored, saved_again):
+def test_version_1_opens_whole(stored, reopen, save, saved_again):
     if saved_again:
-        write_workspace(Workspace.of(reopen(stored)), stored, overwrite=True)
+        save(reopen(stored), stored)
     state = reopen(stored)
     reference, run, edit = state.segmentations.layers
     assert [one.kind for one in state.segmentations.layers] == [
@@ -78,28 +53,20 @@ def test_version_1_opens_whole(stored, saved_again):
     )
 
 
-def rewrite(path, change):
-    with zipfile.ZipFile(VERSION_1) as source, zipfile.ZipFile(path, "w") as target:
-        manifest = json.loads(source.read("manifest.json"))
-        change(manifest)
-        for name in source.namelist():
-            target.writestr(name, json.dumps(manifest) if "." in name else source.read(name))
-
-
-def test_a_newer_version_is_named_as_such(stored):
+def test_a_newer_version_is_named_as_such(stored, rewrite):
     rewrite(stored, lambda manifest: manifest.update(version=3))
     with pytest.raises(InputError, match="newer gliomap"):
         read_workspace(stored)
 
 
 @pytest.mark.parametrize("saved_as", ["version-1.gliomap", "deep/er/copy.gliomap"])
-def test_a_missing_earlier_exam_outlasts_a_save(stored, saved_as):
+def test_a_missing_earlier_exam_outlasts_a_save(stored, reopen, save, saved_as):
     labels = reopen(stored).timeline.exams[0].shown.labels.tissues
     away = stored.with_name("before").rename(stored.with_name("away"))
     state, path = reopen(stored), stored.parent / saved_as
     assert (len(state.timeline.exams), len(state.segmentations.layers)) == (1, 3)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_workspace(Workspace.of(state), path, overwrite=True)
+    save(state, path)
     away.rename(stored.with_name("before"))
     earlier = reopen(path).timeline.exams[0]
     assert (earlier.opened.case.id, earlier.motion[1, 3]) == ("before", 2)
@@ -107,26 +74,26 @@ def test_a_missing_earlier_exam_outlasts_a_save(stored, saved_as):
     assert np.array_equal(earlier.shown.labels.tissues, labels)
 
 
-def test_version_1_keeps_its_roles_and_tells_its_authors(stored):
+def test_version_1_keeps_its_roles_and_tells_its_authors(stored, reopen):
     state = reopen(stored)
     assert state.current.opened.keep_roles
     authors = [layer.record.authorship for layer in state.segmentations.layers]
     assert authors == ["unknown", "automatic", "edited"]
 
 
-def test_a_reference_of_version_1_is_named_by_what_its_scheme_merges(stored):
+def test_a_reference_of_version_1_is_named_by_what_its_scheme_merges(stored, reopen, rewrite):
     rewrite(stored, lambda manifest: manifest["content"]["case"].update(scheme="brats2021"))
     reference, run, _ = reopen(stored).segmentations.layers
     assert reference.title_of(Tissue.NECROSIS) == "Necrosis or non-enhancing tumor"
     assert run.title_of(Tissue.NECROSIS) == "Necrosis"
 
 
-def test_the_warning_about_different_brains_comes_back(stored):
+def test_the_warning_about_different_brains_comes_back(stored, reopen, rewrite):
     rewrite(stored, lambda manifest: manifest["content"]["earlier"].update(same_anatomy=False))
     assert "may be different patients" in reopen(stored).timeline.exams[0].doubts[0]
 
 
-def test_a_diameter_too_long_to_follow_is_refused(stored):
+def test_a_diameter_too_long_to_follow_is_refused(stored, rewrite):
     def stretch(manifest):
         manifest["content"]["layers"][2]["diameters"][0][0][1][2] = 1e9
 
@@ -136,7 +103,7 @@ def test_a_diameter_too_long_to_follow_is_refused(stored):
 
 
 @pytest.mark.parametrize("parts", [["case", "/"], [".."] * 30])
-def test_a_path_that_leads_to_the_root_is_never_searched(stored, parts):
+def test_a_path_that_leads_to_the_root_is_never_searched(stored, reopen, rewrite, parts):
     def misdirect(manifest):
         manifest["content"]["earlier"] = None
         manifest["content"]["case"]["path"].update(relative=parts)
@@ -163,9 +130,14 @@ VALUES = st.one_of(
 )
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.tuples(st.integers(0, 10**4), VALUES), min_size=1, max_size=2))
-def test_a_damaged_workspace_is_refused_or_can_be_shown_and_saved(stored, changes):
+def test_a_damaged_workspace_is_refused_or_can_be_shown_and_saved(
+    stored_version, reopen, rewrite, save, version, changes
+):
+    stored = stored_version(version)
+
     def damage(manifest):
         for number, value in changes:
             every = list(slots(manifest))
@@ -180,7 +152,7 @@ def test_a_damaged_workspace_is_refused_or_can_be_shown_and_saved(stored, change
     assert describe_cursor(state)
     for pane in PANES[state.layout.mode]:
         scene_of(state, pane)
-    write_workspace(Workspace.of(state), stored, overwrite=True)
+    save(state, stored)
     assert len(read_workspace(stored).open_exam.layers) == len(state.segmentations.layers)
 
 
