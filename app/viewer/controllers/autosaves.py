@@ -1,7 +1,7 @@
 """Autosaved workspaces. A lock tells those in use from those that a window has left behind."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,11 +44,24 @@ class Autosave:
         self.held = lock.tryLock(0) or (lock.removeStaleLockFile() and lock.tryLock(0))
 
     @classmethod
-    def new(cls, exams: Iterable[Collection[str]]) -> "Autosave":
+    def new(cls, exams: Sequence[Collection[str]]) -> "Autosave":
         """Take a new path, to be found by the fingerprints of any of a few exams."""
         marks = dict.fromkeys(min(fingerprints) for fingerprints in exams)
         name = f"{'-'.join(marks)}-{os.urandom(4).hex()}{WORKSPACE_SUFFIX}"
         return cls(user_folder(_FOLDER) / name)
+
+    def renamed_for(self, exams: Sequence[Collection[str]]) -> "Autosave":
+        """Return it under a name that these exams lead to, moving its file if need be."""
+        if all(min(fingerprints) in self.path.name for fingerprints in exams):
+            return self
+        new = Autosave.new(exams)
+        try:
+            self.path.replace(new.path)
+        except OSError:
+            new.release()
+            return self
+        self.release()
+        return new
 
     def release(self) -> None:
         """Unlock it, and leave the file to be offered later."""

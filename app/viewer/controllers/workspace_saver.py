@@ -173,6 +173,7 @@ class WorkspaceSaver(QObject):
 
     def _keep_for_later(self, then: _Callback, on_cancel: _Callback) -> None:
         self._timer.stop()
+        self._wait_for_writing()
         autosave = self._own_autosave()
 
         def done() -> None:
@@ -240,8 +241,8 @@ class WorkspaceSaver(QObject):
         exams = self._state.timeline.exams
         # The work is offered with the exam that it began on, or with the patient's whole folder.
         first, latest = min(exams, key=lambda exam: exam.key), exams[-1]
-        marks = (exam.opened.fingerprints for exam in (first, latest))
-        self._autosave_file = self._autosave_file or Autosave.new(marks)
+        marks, own = [exam.opened.fingerprints for exam in (first, latest)], self._autosave_file
+        self._autosave_file = own.renamed_for(marks) if own else Autosave.new(marks)
         return self._autosave_file
 
     def _delete_autosave(self) -> None:
