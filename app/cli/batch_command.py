@@ -1,10 +1,11 @@
-"""`gliomap batch`: segment and score a folder of cases."""
+"""`gliomap batch`: segment and score a folder of cases, and follow its patients."""
 
 from __future__ import annotations
 
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -31,6 +32,7 @@ from gliomap.app.cli.printing import check_warnings, format_number, print_notes,
 from gliomap.app.cli.remedies import error_with_flags, with_flags
 from gliomap.app.cli.startup import quick_imports
 from gliomap.core.errors import InputError
+from gliomap.core.metrics.response.terms import Basis, Category
 from gliomap.core.progress import Progress
 from gliomap.core.schemes import find_scheme
 from gliomap.core.tissues import Region
@@ -40,14 +42,17 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
     from gliomap.app.reports.cohort.outcomes import Outcome
+    from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
     from gliomap.app.workflows.plan import Run
 
-SUMMARY = "segment and score every case in a folder"
+SUMMARY = "segment and score every case in a folder, and follow its patients"
 KEYWORD_FLAGS = {
     **label_file_flags("--reference-labels"),
     **COHORT_FLAGS,
     **OVERWRITE_FLAGS,
     "prediction_scheme": "--prediction-labels [RUN=]SCHEME",
+    "follow": "--follow",
+    "same_patient": "--same-patient",
 }
 
 # Each job holds a case in memory, and has threads of its own.
@@ -99,7 +104,35 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"cases to work on at once (default: one a core, at most {_MAX_DEFAULT_JOBS})",
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
+    _add_following_options(parser)
     add_method_options(parser, repeatable=True)
+
+
+def _add_following_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("patients over time", "Each of these implies --follow.")
+    group.add_argument(
+        "--follow",
+        action="store_true",
+        help="follow each patient on each run's labels, for follow_up.csv and the report",
+    )
+    group.add_argument(
+        "--visits",
+        type=Path,
+        metavar="TABLE",
+        help="a CSV file with the column case, and any of patient, date, steroids, "
+        "clinical_status, radiotherapy_end and baseline",
+    )
+    group.add_argument(
+        "--follow-references", action="store_true", help="follow the reference labels as well"
+    )
+    group.add_argument(
+        "--same-patient", action="store_true", help="follow exams whose tags or brains differ"
+    )
+    group.add_argument(
+        "--basis",
+        choices=list(map(str, Basis)),
+        help="the measure that gives the response (default: products)",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -111,6 +144,7 @@ def run(arguments: Namespace) -> int:
     methods = arguments.method or ([] if arguments.predictions else [DEFAULT_METHOD])
     runs = plan_runs(methods, given_settings(arguments), arguments.predictions)
     runs, prediction_scheme = _with_schemes(runs, arguments.prediction_labels)
+    options = arguments.visits, arguments.follow_references, arguments.same_patient, arguments.basis
     plan = Plan(
         arguments.output,
         runs,
@@ -125,6 +159,11 @@ def run(arguments: Namespace) -> int:
         case_table=arguments.cases,
         keep_roles=arguments.keep_roles,
         after_surgery=arguments.after_surgery,
+        follow=arguments.follow or any(options),
+        visit_table=arguments.visits,
+        follow_references=arguments.follow_references,
+        same_patient=arguments.same_patient,
+        basis=Basis(arguments.basis or Basis.PRODUCTS),
     )
     with closing(_BatchDisplay()) as display:
         progress = Progress(display.show_stage)
@@ -136,8 +175,11 @@ def run(arguments: Namespace) -> int:
             on_case=display.show_case,
             scheduler=arguments.scheduler,
             on_note=display.show_note,
+            on_patient=display.show_patient,
         )
     _print_summary(outcomes)
+    if display.patients:
+        _print_responses(display.patients, plan.followed)
     is_numbered = any(outcome.is_numbered for outcome in outcomes)
     if reused := sum(outcome.reused for outcome in outcomes):
         print_notes(f"{reused} of {len(outcomes)} results were reused from an earlier batch.")
@@ -149,6 +191,11 @@ def run(arguments: Namespace) -> int:
         raise InputError(
             f"{len(failed)} of {len({outcome.case for outcome in outcomes})} cases failed. "
             "The table has the reasons, and the results of the rest."
+        )
+    if failed := {one.patient for one in display.patients if one.error}:
+        raise InputError(
+            f"{len(failed)} of {len({one.patient for one in display.patients})} patients could not "
+            f"be followed. {plan.follow_up_table.name} has the reasons, and the other results."
         )
     return 0
 
@@ -196,6 +243,7 @@ class _BatchDisplay:
     def __init__(self) -> None:
         self._bar: tqdm[NoReturn] | None = None
         self._on_terminal = sys.stderr.isatty()
+        self.patients: list[PatientOutcome] = []
 
     def show_stage(self, stage: str, fraction_done: float) -> None:
         from gliomap.app.workflows.batch.scheduling import WAITING
@@ -214,6 +262,12 @@ class _BatchDisplay:
                 self._write(
                     f"[{done}/{total}] {outcome.case}, {outcome.run}: {_outcome_text(outcome)}"
                 )
+
+    def show_patient(self, outcomes: Sequence[PatientOutcome], done: int, total: int) -> None:
+        self.patients += outcomes
+        for one in outcomes:
+            if one.error or not self._on_terminal:
+                self._write(f"[{done}/{total}] {one.patient}, {one.run}: {_patient_text(one)}")
 
     def show_note(self, note: str) -> None:
         self._write(with_flags(note, KEYWORD_FLAGS))
@@ -244,6 +298,24 @@ def _outcome_text(outcome: Outcome) -> str:
     return " ".join(
         ["reused." if outcome.reused else took, *learned, *check_warnings(outcome.check_reasons)]
     )
+
+
+def _patient_text(patient: PatientOutcome) -> str:
+    if patient.error:
+        return f"failed. {with_flags(patient.error, KEYWORD_FLAGS)}"
+    found = ", ".join(exam["response"] for exam in patient.later) or "no exam after the baseline"
+    return f"{found}{' (reused)' * patient.reused}."
+
+
+def _print_responses(patients: Sequence[PatientOutcome], runs: Sequence[str]) -> None:
+    rows = [["Best response", *Category, "No later exam", "Failed", "Uncertain"]]
+    for name in runs:
+        own = [one for one in patients if one.run == name]
+        best = Counter(one.best_response for one in own if not one.error)
+        others = len(own) - best.total(), sum(one.is_uncertain for one in own)
+        rows.append([name, *map(str, (*(best[key] for key in (*Category, None)), *others))])
+    print()
+    print_table(rows)
 
 
 def _print_summary(outcomes: Sequence[Outcome]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import find_scheme
 from gliomap.segmentation.parameters import Method, Parameter, Value
 from gliomap.segmentation.registry import find_method
@@ -18,6 +19,7 @@ from gliomap.segmentation.registry import find_method
 RunOrName = TypeVar("RunOrName")
 
 PREDICTIONS = "predictions"
+REFERENCE = "reference"  # stands for a run's name where the references are followed
 MAX_RUNS = 500  # a mistyped range is refused at once
 _MAX_RUNS_ALL_COMPARED = 6  # the number of pairs grows with its square
 
@@ -117,12 +119,23 @@ class Plan:
         Use every image in the role that it was given, as in `prepare_case`.
     after_surgery
         Whether all exams are from after surgery, or none. By default each is judged by itself.
+    follow
+        Also follow each patient over time on each run's labels, and write `follow_up.csv`.
+    visit_table
+        A CSV file with the column case, and any of patient, date, steroids, clinical_status,
+        radiotherapy_end and baseline. `case_table` may have these columns as well.
+    follow_references
+        Follow the references too, as a run called ``"reference"``.
+    same_patient
+        Follow a patient's exams even if their tags or their brains differ.
+    basis
+        The measure that gives the response.
 
     Raises
     ------
     InputError
-        If there are no runs or too many, a run's name is taken or unfit for a folder, or a scheme
-        is not valid.
+        If there are no runs or too many, a run's name is taken or unfit for a folder, a scheme is
+        not valid, or an option of following is given without `follow`.
 
     Examples
     --------
@@ -146,6 +159,11 @@ class Plan:
     case_table: Path | None = None
     keep_roles: bool = False
     after_surgery: bool | None = None
+    follow: bool = False
+    visit_table: Path | None = None
+    follow_references: bool = False
+    same_patient: bool = False
+    basis: Basis = Basis.PRODUCTS
 
     def __post_init__(self) -> None:
         schemes = (self.scheme, self.reference_scheme, self.prediction_scheme)
@@ -153,7 +171,13 @@ class Plan:
             find_scheme(scheme)
         if not 0 < len(self.runs) <= MAX_RUNS:
             raise _run_count_error(len(self.runs))
-        taken = Counter([self.table.name, self.report.name])
+        if self.basis not in list(Basis):
+            raise InputError(f"The basis cannot be {self.basis!r}. Give {' or '.join(Basis)}.")
+        options = self.visit_table, self.follow_references, self.same_patient
+        if not self.follow and (any(options) or self.basis != Basis.PRODUCTS):
+            raise InputError("These options are for following patients. Also give `follow=True`.")
+        taken = Counter([self.table.name, self.report.name, self.follow_up_table.name])
+        taken.update([REFERENCE] * self.follow_references)
         taken.update(run.name.casefold() for run in self.runs)
         for run in self.runs:
             if not _FOLDER_NAME.fullmatch(run.name) or taken[run.name.casefold()] > 1:
@@ -171,6 +195,16 @@ class Plan:
     def report(self) -> Path:
         """The path of `report.html`."""
         return self.output / "report.html"
+
+    @property
+    def follow_up_table(self) -> Path:
+        """The path of `follow_up.csv`."""
+        return self.output / "follow_up.csv"
+
+    @property
+    def followed(self) -> tuple[str, ...]:
+        """The names of the runs on whose labels patients are followed."""
+        return (*(run.name for run in self.runs), *[REFERENCE] * self.follow_references)
 
     @property
     def state(self) -> Path:

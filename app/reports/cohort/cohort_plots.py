@@ -1,12 +1,15 @@
 """Where the marks of the cohort report's plots go, in percent of the axis."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from gliomap.app.reports.cohort.cohort_analysis import Distribution
+
+Ranked = TypeVar("Ranked")
 
 MAX_DOTS = 200  # in one plot, so that the page does not grow with the cohort
 
@@ -59,8 +62,13 @@ class PlotAxis:
     def dots(self, distribution: Distribution) -> list[CaseDot]:
         """Place every case, or of many those at evenly spaced ranks, the extremes included."""
         ranked = sorted(distribution.values.items(), key=lambda item: item[1])
-        ranks = np.linspace(0, len(ranked) - 1, min(len(ranked), MAX_DOTS)).round().astype(int)
         return [
             CaseDot(case, value, self.at(value), (0.5 + index * _GOLDEN) % 1)
-            for index, (case, value) in enumerate(ranked[rank] for rank in ranks.tolist())
+            for index, (case, value) in enumerate(spread_evenly(ranked, MAX_DOTS))
         ]
+
+
+def spread_evenly(ranked: Sequence[Ranked], most: int) -> list[Ranked]:
+    """Take all items, or of more than `most` those at evenly spaced ranks, with both ends."""
+    ranks = np.linspace(0, len(ranked) - 1, min(len(ranked), most)).round().astype(int)
+    return [ranked[rank] for rank in ranks.tolist()]

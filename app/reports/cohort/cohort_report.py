@@ -8,6 +8,7 @@ from statistics import median
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gliomap.app.rendering.palette import AGREEMENT_COLORS, REGION_NAMES, TISSUE_NAMES
+from gliomap.app.reports.cohort import response_plots
 from gliomap.app.reports.cohort.cohort_analysis import (
     METRICS,
     CohortAnalysis,
@@ -17,6 +18,9 @@ from gliomap.app.reports.cohort.cohort_analysis import (
 from gliomap.app.reports.cohort.cohort_plots import MAX_DOTS, PlotAxis
 from gliomap.app.reports.cohort.cohort_statistics import MAX_EXACT_CASES, RESAMPLES
 from gliomap.app.reports.cohort.outcomes import Outcome, summarize
+from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
+from gliomap.app.reports.follow_up.chart_series import CATEGORY_COLORS
+from gliomap.app.reports.follow_up.follow_up_tables import CATEGORY_NAMES
 from gliomap.core import OutputKind, Region
 from gliomap.core.io.files.outputs import write_output
 from gliomap.core.metrics.agreement import Agreement
@@ -35,13 +39,14 @@ def save_cohort_report(
     baselines: Sequence[str],
     picture_of: Callable[[Outcome], str],
     notes: Sequence[str] = (),
+    patients: Sequence[PatientOutcome] = (),
     overwrite: bool = False,
 ) -> None:
     """Write the report of a batch as one HTML file.
 
     `baselines` name the runs that each later one is compared with. `picture_of` gives a result's
     JPEG in Base64, or an empty string; it is asked only for the few that are shown. `notes` are
-    about the batch as a whole.
+    about the batch as a whole, and `patients` are those that were followed.
     """
     environment = Environment(
         loader=PackageLoader("gliomap.app.reports.cohort", "."),
@@ -77,6 +82,11 @@ def save_cohort_report(
         difference_colors={
             Agreement(n).name.title(): color for n, color in AGREEMENT_COLORS.items()
         },
+        responses=response_plots.cohort_responses(patients),
+        unfollowed_count=len({patient.patient for patient in patients if patient.error}),
+        plot=response_plots,
+        category_names=CATEGORY_NAMES,
+        category_colors=CATEGORY_COLORS,
         resamples=RESAMPLES,
         most_dots=MAX_DOTS,
         most_cases_exact=MAX_EXACT_CASES,

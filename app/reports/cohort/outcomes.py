@@ -110,6 +110,11 @@ class Outcome:
         return next((r for r in Region if self.volumes_ml.get(r) is not None), Region.WHOLE)
 
     @property
+    def has_labels(self) -> bool:
+        """Whether the case has labels in this run: the result, or a file that was kept."""
+        return not self.error or any(ml is not None for ml in self.volumes_ml.values())
+
+    @property
     def settings_key(self) -> str:
         """A text that differs between two runs of one name with other settings."""
         return f"{self.method} {sorted(self.parameters.items())} {self.source}"
@@ -181,7 +186,7 @@ def table_row(outcome: Outcome) -> dict[str, Cell]:
         "error": str(outcome.error or ""),
         "in_training": {True: "yes", False: "no", None: ""}[outcome.in_training],
     }
-    if outcome.error and not any(ml is not None for ml in outcome.volumes_ml.values()):
+    if not outcome.has_labels:
         return row
     for region in Region:
         if scores := outcome.scores.get(region):

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QCheckBox,
+    QComboBox,
     QDialog,
     QLineEdit,
     QListWidget,
@@ -37,9 +39,13 @@ from gliomap.app.viewer.widgets.controls import (
 from gliomap.app.viewer.worker import Worker
 from gliomap.app.workflows.plan import Plan, Run, RunSchemeNeeded
 from gliomap.core import CaseEntry, InputError, OverwriteNeeded, Progress
+from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import SCHEME_NAMES
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.registry import METHODS
+
+if TYPE_CHECKING:
+    from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 
 _SIZE = 600, 600
 _AS_THE_FILES_TELL = "As the files tell"
@@ -76,6 +82,20 @@ class BatchDialog(QDialog):
         self._numbered = QCheckBox("Number all cases instead of naming them")
         self._keyed = QCheckBox("Write key.csv, which tells the folder behind each number")
         self._keep_roles = QCheckBox("Use the roles as given, whatever the images look like")
+        self.follow = QCheckBox("Follow each patient over time")
+        self.visits = QLineEdit(placeholderText="Optional table of visits: case, patient, date…")
+        self._basis = QComboBox(accessibleName="The measure that gives the response")
+        for basis in Basis:
+            self._basis.addItem(f"By {basis}", basis.value)
+        self._follow_references = QCheckBox("Follow the references too")
+        self._same_patient = QCheckBox("Even if tags or brains differ")
+        following = widget_of(
+            column(
+                row(self.visits, button("Choose a table…", self._choose_visits)),
+                row(self._basis, self._follow_references, self._same_patient, None),
+            )
+        )
+        self.follow.toggled.connect(following.setVisible)
         self._references = button("", self._ask_references)
         self._bar = QProgressBar(textVisible=False)
         self._run = button("Run", self._start, "primary")
@@ -93,8 +113,11 @@ class BatchDialog(QDialog):
                 self._numbered,
                 self._keyed,
                 self._keep_roles,
+                self.follow,
+                following,
             )
         )
+        following.hide()
         buttons = row(self._open, self._replace, None, self._stop, self._run)
         results = self._bar, self.outcome, self.details
         page = column(self._about, self.left_out, self._settings, *results, buttons, spacing=10)
@@ -152,6 +175,20 @@ class BatchDialog(QDialog):
     def _choose_output(self) -> None:
         self._chooser.output_place("Output folder", lambda path: self.output.setText(str(path)))
 
+    def _choose_visits(self) -> None:
+        self._chooser.existing_file("Table of visits", lambda path: self.visits.setText(str(path)))
+
+    def _with_following(self, plan: Plan) -> Plan:
+        visits = self.visits.text().strip()
+        return replace(
+            plan,
+            follow=True,
+            visit_table=Path(visits).expanduser() if visits else None,
+            follow_references=self._follow_references.isChecked(),
+            same_patient=self._same_patient.isChecked(),
+            basis=Basis(self._basis.currentData()),
+        )
+
     def _ask_references(self) -> None:
         text = "Choose the numbering of every case's reference labels."
         others = {_AS_THE_FILES_TELL: partial(self._state_references, None)}
@@ -178,6 +215,7 @@ class BatchDialog(QDialog):
                 overwrite=overwrite,
                 keep_roles=self._keep_roles.isChecked(),
             )
+            plan = self._with_following(plan) if self.follow.isChecked() else plan
         except InputError as error:
             self._fail(error)
             return
@@ -187,12 +225,24 @@ class BatchDialog(QDialog):
             from gliomap.app.workflows.batch import run_batch
 
             notes: list[str] = []
-            outcomes = run_batch(cases, plan, jobs=jobs, progress=progress, on_note=notes.append)
+            patients: list[PatientOutcome] = []
+            outcomes = run_batch(
+                cases,
+                plan,
+                jobs=jobs,
+                progress=progress,
+                on_note=notes.append,
+                on_patient=lambda found, *_: patients.extend(found),
+            )
             failed = [one for one in outcomes if one.error]
             failures = [f"{one.case}, {one.run}: {one.error}" for one in failed]
             done = f"{len(outcomes) - len(failed)} of {len(outcomes)} results are done."
             if flagged := sum(bool(one.check_reasons) for one in outcomes):
                 done += f" {flagged} should be checked; the report says why."
+            failures += [f"{one.patient}, {one.run}: {one.error}" for one in patients if one.error]
+            if names := {one.patient for one in patients}:
+                followed = names - {one.patient for one in patients if one.error}
+                done += f" {len(followed)} of {len(names)} patients are followed."
             kept = any(isinstance(one.error, OverwriteNeeded) for one in failed)
             return done, [message_of(line) for line in (*failures, *notes)], kept
 

@@ -1,4 +1,4 @@
-"""Segmenting and scoring every case of a cohort."""
+"""Segmenting and scoring every case of a cohort, and following its patients."""
 
 import logging
 import os
@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gliomap.app.reports.cohort.outcomes import Outcome
+from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 from gliomap.app.workflows.batch.batch_inputs import check_models, list_cases, make_paths_absolute
 from gliomap.app.workflows.batch.case_numbers import cases_to_number, name_cases, other_names
 from gliomap.app.workflows.batch.case_task import CaseTask
@@ -16,6 +17,14 @@ from gliomap.app.workflows.batch.fingerprints import (
     code_fingerprint,
     run_parameters,
     settings_fingerprint,
+)
+from gliomap.app.workflows.batch.following.cohort_patients import find_patients, following_hint
+from gliomap.app.workflows.batch.following.follow_cohort import (
+    OnPatient,
+    check_follow_up_table,
+    follow_patients,
+    with_earlier_patients,
+    write_follow_up_table,
 )
 from gliomap.app.workflows.batch.key_file import KeyFile
 from gliomap.app.workflows.batch.output_folder import check_output_location, locked_output
@@ -39,6 +48,8 @@ from gliomap.core import CaseEntry, CaseSearch, InputError, Progress
 
 logger = logging.getLogger(__name__)
 
+_CASES_SHARE = 0.7  # of the time, if the patients are followed afterward
+
 
 def run_batch(
     cases: str | os.PathLike[str] | Sequence[CaseEntry] | CaseSearch,
@@ -49,11 +60,13 @@ def run_batch(
     on_case: Callable[[Sequence[Outcome], int, int], None] | None = None,
     scheduler: str | None = None,
     on_note: Callable[[str], None] | None = None,
+    on_patient: OnPatient | None = None,
 ) -> list[Outcome]:
     """Do each run of a plan on each case, and write the labels, the table and the report.
 
     A bad case stops nothing, and what an earlier batch made from the same inputs is reused. The
-    rows of earlier batches stay in the table and the report.
+    rows of earlier batches stay in the table and the report. With `plan.follow`, each patient is
+    then followed on those labels, which gives `follow_up.csv` and a section of the report.
 
     Parameters
     ----------
@@ -73,6 +86,9 @@ def run_batch(
     on_note
         Called with each note on the batch as a whole: what was left out, the scheme of each folder
         of predictions, and where the rows are. The report has the first two.
+    on_patient
+        Called with each patient's `PatientOutcome` for each run, the number of patients done, and
+        their total. A single patient's error is in these outcomes.
 
     Returns
     -------
@@ -82,7 +98,7 @@ def run_batch(
     Raises
     ------
     OverwriteNeeded
-        If the table, the report or the key was changed since a batch wrote it, or is another file.
+        If a table, the report or the key was changed since a batch wrote it, or is another file.
     SchemeNeeded
         If the label scheme of a folder of predictions cannot be told.
     InputError
@@ -106,6 +122,11 @@ def run_batch(
     search = list_cases(cases, plan, progress)
     tasks = _plan_tasks(search.cases, plan, progress)
     notes = [*filter(None, [left_out_note(search, plan.number_cases)]), *check_models(plan)]
+    patients = []
+    if plan.follow:
+        patients, on_tables = find_patients(search.cases, plan)
+        notes += on_tables
+        check_follow_up_table(plan)
     check_output_location(search.cases, plan)
     EarlierBatches(plan)  # refuses before any folder is made
     inputs = (file for entry in search.cases for file in entry.inputs)
@@ -127,7 +148,7 @@ def run_batch(
         earlier = EarlierBatches(plan)
         others = other_names(search.cases, names, plan) if earlier.outcomes else {}
         table = ResultsTable(plan, tasks, earlier, {name: tasks[at] for name, at in others.items()})
-        tasks = [replace(task, earlier=table.earlier_exams(task.name)) for task in tasks]
+        tasks = [replace(task, earlier=table.name_holders(task.name)) for task in tasks]
         if withheld := table.withheld_count():
             notes.append(
                 f"The rows of {withheld} earlier case(s) are not shown, as they have no number. "
@@ -139,12 +160,13 @@ def run_batch(
         local = stack.enter_context(closing(LocalWorkers(jobs)))
         total = len(tasks)
         progress.stage(f"0 of {total} cases done", 0.0)
+        of_cases = progress.part(0, _CASES_SHARE) if patients else progress
         try:
-            for done, outcomes in enumerate(run_tasks(tasks, cluster or local, progress), 1):
+            for done, outcomes in enumerate(run_tasks(tasks, cluster or local, of_cases), 1):
                 table.add(outcomes)
                 if on_case:
                     on_case(outcomes, done, total)
-                progress.stage(f"{done} of {total} cases done", done / (total + 1))
+                of_cases.stage(f"{done} of {total} cases done", done / (total + 1))
         finally:
             table.finish()
             if table.path != plan.table:
@@ -152,10 +174,26 @@ def run_batch(
                     f"{plan.table} is open in another program, or was saved there during the "
                     f"batch, so it is as it was. All rows are in {table.path}."
                 )
-        progress.stage("Writing the report", total / (total + 1))
+        followed: list[PatientOutcome] = []
+        last = total / (total + 1)
+        if patients:
+            last = _CASES_SHARE + (1 - _CASES_SHARE) * last
+            of_patients = progress.part(_CASES_SHARE, last)
+            followed = follow_patients(
+                patients, tasks, table.new_outcomes(), cluster or local, of_patients, on_patient
+            )
+        progress.stage("Writing the report", last)
+        rows = table.rows()
+        followed, on_earlier = with_earlier_patients(followed, rows, plan)
+        for note in (*on_earlier, *([] if followed else following_hint(search.cases, plan))):
+            tell(note)
+        if patients:
+            write_follow_up_table(followed, plan)
         earlier.back_up_report()
-        write_report(table.rows(), plan, local, progress, notes, earlier.may_replace(plan.report))
-    tell(f"Wrote {table.path} and {plan.report}.")
+        may_replace = earlier.may_replace(plan.report)
+        write_report(rows, followed, plan, local, progress, [*notes, *on_earlier], may_replace)
+    tables = f"{table.path}, {plan.follow_up_table}" if patients else table.path
+    tell(f"Wrote {tables} and {plan.report}.")
     return table.new_outcomes()
 
 

@@ -13,13 +13,13 @@ from pathlib import Path
 from gliomap.app.privacy import Redactor
 from gliomap.app.reports.cohort.cohort_picture import draw_picture
 from gliomap.app.reports.cohort.outcomes import Outcome, Remedy
-from gliomap.app.workflows.batch.earlier_exams import EarlierExam, encode_mark, is_of_another_exam
 from gliomap.app.workflows.batch.fingerprints import (
     code_fingerprint,
     fingerprint,
     run_parameters,
     settings_fingerprint,
 )
+from gliomap.app.workflows.batch.name_holders import NameHolder, encode_mark, is_of_another_exam
 from gliomap.app.workflows.batch.predictions.prediction_files import Prediction
 from gliomap.app.workflows.batch.records import ResultRecord
 from gliomap.app.workflows.batch.training_overlap import mark_training_case
@@ -43,6 +43,7 @@ from gliomap.core import (
 )
 from gliomap.core.errors import RolesNeeded
 from gliomap.core.io.labels.importing import import_labels
+from gliomap.core.io.labels.label_files import LabelFile
 from gliomap.core.metrics.agreement import dice
 from gliomap.segmentation import check_images, prepare_case, segment
 from gliomap.segmentation.parameters import Value
@@ -78,12 +79,12 @@ class CaseTask:
     parameters: Mapping[str, Mapping[str, Value]]
     code: str
     settings: str
-    earlier: Mapping[str, EarlierExam] = field(default_factory=dict)
+    earlier: Mapping[str, NameHolder] = field(default_factory=dict)
 
     def __call__(self) -> list[Outcome]:
         """Read the case and do the runs. An error becomes the outcome of the runs it stops."""
         try:
-            case = _LoadedCase(self)
+            case = LoadedCase(self)
         except Exception as error:
             return [self.failure(run, error) for run in self.runs]
         return [
@@ -121,7 +122,11 @@ class CaseTask:
 
     def format_log(self, line: str) -> str:
         """Begin a line of the worker's output with the case, and redact it if that is numbered."""
-        return f"{self.name}: {self._redactor.redact_log(line) if self.is_numbered else line}"
+        return f"{self.name}: {self.redact_log(line)}"
+
+    def redact_log(self, line: str) -> str:
+        """Take what could name a numbered case out of a line of any library's output."""
+        return self._redactor.redact_log(line) if self.is_numbered else line
 
     def failure(self, run: Run, error: Exception) -> Outcome:
         """Make the outcome of a failed run. Even a bug in one case must not end a long batch."""
@@ -164,7 +169,7 @@ class CaseTask:
         )
 
 
-class _LoadedCase:
+class LoadedCase:
     """A case that has been read, and the labels of the runs that later ones are compared with."""
 
     def __init__(self, task: CaseTask) -> None:
@@ -197,6 +202,7 @@ class _LoadedCase:
         self.other_exams = [name for name, one in task.earlier.items() if one.differs_from(case)]
 
     def outcome(self, run: Run) -> Outcome:
+        """Do a run, or reuse its result. An error becomes the outcome."""
         task = self._task
         try:
             if task.name in self.other_exams and not self._plan.overwrite:
@@ -214,6 +220,27 @@ class _LoadedCase:
                 failure = mark_training_case(failure, run, self._case, task.entry)
             return failure
         return task.add_settings(run, replace(outcome, reference=self._reference[:_DIGEST_DIGITS]))
+
+    def outline(self, run_name: str) -> tuple[Case, LabelMap, bool]:
+        """Return the prepared case, a finished run's labels, and whether they stay as they are.
+
+        Only a method's own result may be redrawn. A name that is no run's stands for the reference.
+        """
+        case, _, reasons = self._checked
+        run = next((run for run in self._plan.runs if run.name == run_name), None)
+        if run is None:
+            if (labels := case.reference) is None:
+                raise InputError(f"{case.id} has no reference to follow. Give it one.")
+        elif run.predictions:
+            labels = self._read_prediction(run, case)[0].labels
+        else:
+            record, path = self._record(run), self._plan.labels(run, case.id)
+            labels = import_labels(path, case).labels
+            if record.vouches_for(path):
+                return case, record.as_drawn(labels), False
+        own = labels.current_record()
+        reasons = tuple(dict.fromkeys((*map(self._task.redact, own.check_reasons), *reasons)))
+        return case, labels.with_record(replace(own, check_reasons=reasons)), True
 
     def _load(self) -> Case:
         """Load the case. A reference whose scheme is ambiguous is read in that of the results."""
@@ -277,7 +304,7 @@ class _LoadedCase:
             outcome = replace(
                 outcome, seconds=seconds, check_reasons=result.check_reasons, notes=notes
             )
-            record.write(outcome, picture, inputs, None if is_kept else path)
+            record.write(outcome, picture, inputs, None if is_kept else path, result.labels)
         else:
             logger.info("Reused the result of an earlier batch.")
         if is_kept:
@@ -310,11 +337,10 @@ class _LoadedCase:
                 "Choose another output folder, or give `overwrite=True` to replace it."
             )
 
-    def _score_prediction(self, run: Run) -> Outcome:
+    def _read_prediction(self, run: Run, case: Case) -> tuple[LabelFile, Path]:
         prediction = self._task.predictions[run.name]
         if isinstance(path := prediction.file, InputError):
             raise path
-        case, image_notes, image_reasons = self._checked
         try:
             found = import_labels(
                 path, case, scheme=prediction.scheme, take_grid=self._plan.take_grid
@@ -326,6 +352,14 @@ class _LoadedCase:
             raise InputError(
                 f"{path.name} was made on another exam. Give the prediction for this one."
             ) from None
+        return found, path
+
+    def _score_prediction(self, run: Run) -> Outcome:
+        prediction = self._task.predictions[run.name]
+        if isinstance(prediction.file, InputError):
+            raise prediction.file
+        case, image_notes, image_reasons = self._checked
+        found, path = self._read_prediction(run, case)
         source = f"The prediction is {path.relative_to(run.predictions or '')}."
         read = with_reason(found.notes, prediction.scheme, prediction.reason)
         own = found.labels.current_record()

@@ -21,9 +21,8 @@ class KeyFile:
 
     def __init__(self, path: Path, plan: Plan, inputs: Iterable[Path]) -> None:
         self._path, self._overwrite = path, plan.overwrite
-        if path.resolve() in (plan.table.resolve(), plan.report.resolve()) or is_among(
-            path, inputs
-        ):
+        others = plan.table, plan.report, plan.follow_up_table, plan.case_table, plan.visit_table
+        if path.resolve() in (one.resolve() for one in others if one) or is_among(path, inputs):
             raise InputError(
                 f"Cannot write {path}: it would replace a file that is no key. Choose another name."
             )

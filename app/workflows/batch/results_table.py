@@ -8,7 +8,7 @@ from itertools import count
 from gliomap.app.reports.cohort.outcomes import Outcome, write_table
 from gliomap.app.workflows.batch.case_task import CaseTask
 from gliomap.app.workflows.batch.earlier_batches import EarlierBatches, is_locked
-from gliomap.app.workflows.batch.earlier_exams import EarlierExam
+from gliomap.app.workflows.batch.name_holders import NameHolder
 from gliomap.app.workflows.plan import Plan
 from gliomap.core import InputError, OverwriteNeeded
 
@@ -55,10 +55,10 @@ class ResultsTable:
             if name in self._cases:
                 self._former_names.setdefault(task.name, []).append(name)
 
-    def earlier_exams(self, case: str) -> dict[str, EarlierExam]:
+    def name_holders(self, case: str) -> dict[str, NameHolder]:
         """Return what is known of the exams that have rows under a case's name or a former one."""
         return {
-            name: EarlierExam(
+            name: NameHolder(
                 self._marks.get(name, ""),
                 tuple(self._plan.output / row.run / f"{name}.nii.gz" for row in self._cases[name]),
             )

@@ -10,18 +10,30 @@ from functools import partial
 from typing import Protocol
 
 from gliomap.app.reports.cohort.outcomes import Outcome, by_run
+from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 from gliomap.app.workflows.batch.case_task import CaseTask
 from gliomap.app.workflows.batch.records import ResultRecord
 from gliomap.app.workflows.batch.workers.worker_pool import Result, WorkerDied
 from gliomap.app.workflows.plan import Plan, baselines_of
 from gliomap.core import InputError, Progress
 
-# Yields a task, and is sent its outcomes, or None if its worker died. Returns the final outcomes.
-Attempts = Generator[CaseTask, list[Outcome] | None, list[Outcome]]
-
 WAITING = "Waiting for the cluster's workers"
 
 _POLL_SECONDS = 0.05  # how soon a cancellation is noticed
+
+
+class WorkerTask(Protocol[Result]):
+    """A worker's job on one case or one patient."""
+
+    def __call__(self) -> list[Result]:
+        """Do the work, and return an outcome for each run."""
+
+    def format_log(self, line: str) -> str:
+        """Make a line of the worker's output fit for the log."""
+
+
+# Yields a task, and is sent its outcomes, or None if its worker died. Returns the final outcomes.
+Attempts = Generator[WorkerTask[Result], list[Result] | None, list[Result]]
 
 
 class WorkerBackend(Protocol):
@@ -43,37 +55,44 @@ def run_tasks(
     tasks: Sequence[CaseTask], workers: WorkerBackend, progress: Progress
 ) -> Iterator[list[Outcome]]:
     """Run the tasks, and yield each case's outcomes as it finishes."""
+    return run_attempts([_attempts(task) for task in tasks], workers, progress)
 
-    def submit(task: CaseTask) -> Future[list[Outcome]]:
-        return workers.submit(task, task.format_log)
 
-    queued = deque(tasks)
-    running: dict[Future[list[Outcome]], Attempts] = {}
+def run_attempts(
+    every: Sequence[Attempts[Result]], workers: WorkerBackend, progress: Progress
+) -> Iterator[list[Result]]:
+    """Run the jobs that each of the attempts asks for, and yield its outcomes as it finishes."""
+    queued = deque(every)
+    running: dict[Future[list[Result]], Attempts[Result]] = {}
+
+    def advance(attempts: Attempts[Result], found: list[Result] | None) -> Iterator[list[Result]]:
+        try:
+            job = attempts.send(found)
+        except StopIteration as end:
+            yield end.value
+        else:
+            running[workers.submit(job, job.format_log)] = attempts
+
     had_workers = True
     while queued or running:
         progress.check()
         capacity = workers.capacity()
         if had_workers and not capacity:
-            progress.stage(WAITING, (len(tasks) - len(queued) - len(running)) / (len(tasks) + 1))
+            progress.stage(WAITING, (len(every) - len(queued) - len(running)) / (len(every) + 1))
         had_workers = capacity > 0
         while queued and len(running) < capacity:
-            attempts = _attempts(queued.popleft())
-            running[submit(next(attempts))] = attempts
-        if not running:
+            yield from advance(queued.popleft(), None)
+        if queued and not running:
             time.sleep(_POLL_SECONDS)
         for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-            attempts = running.pop(future)
             try:
                 outcomes = workers.result(future)
             except WorkerDied:
                 outcomes = None
-            try:
-                running[submit(attempts.send(outcomes))] = attempts
-            except StopIteration as end:
-                yield end.value
+            yield from advance(running.pop(future), outcomes)
 
 
-def _attempts(task: CaseTask) -> Attempts:
+def _attempts(task: CaseTask) -> Attempts[Outcome]:
     """Try a case. If its worker dies, try each run alone, so that only those that kill it fail."""
     outcomes = yield task
     if outcomes is not None:
@@ -101,6 +120,7 @@ def _attempts(task: CaseTask) -> Attempts:
 
 def write_report(
     outcomes: list[Outcome],
+    patients: Sequence[PatientOutcome],
     plan: Plan,
     workers: WorkerBackend,
     progress: Progress,
@@ -109,7 +129,7 @@ def write_report(
 ) -> None:
     """Have a worker write the cohort report, so that it can be cancelled."""
     for _ in range(2):  # a worker may have died while it was idle
-        future = workers.submit(partial(_save_report, outcomes, plan, notes, overwrite))
+        future = workers.submit(partial(_save_report, outcomes, patients, plan, notes, overwrite))
         while not wait([future], _POLL_SECONDS).done:
             progress.check()
         with suppress(WorkerDied):
@@ -121,7 +141,11 @@ def write_report(
 
 
 def _save_report(
-    outcomes: list[Outcome], plan: Plan, notes: Sequence[str], overwrite: bool
+    outcomes: list[Outcome],
+    patients: Sequence[PatientOutcome],
+    plan: Plan,
+    notes: Sequence[str],
+    overwrite: bool,
 ) -> None:
     from gliomap.app.reports.cohort.cohort_report import save_cohort_report
 
@@ -130,6 +154,7 @@ def _save_report(
         outcomes,
         baselines=baselines_of(list(by_run(outcomes))),
         notes=notes,
+        patients=patients,
         overwrite=overwrite,
         picture_of=lambda outcome: ResultRecord(plan, outcome.run, outcome.case).picture(),
     )

@@ -13,7 +13,7 @@ from gliomap.core.io.labels.segment_files import open_labels
 
 
 @dataclass(frozen=True)
-class EarlierExam:
+class NameHolder:
     """The exam behind a name's earlier rows: its `mark`, if that is stored, and its label files."""
 
     mark: str

@@ -1,0 +1,116 @@
+"""Reading what a CSV table says of each case's patient, date and treatment."""
+
+import datetime
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gliomap.core import ClinicalStatus, InputError, Steroids
+from gliomap.core.io.tables.csv_rows import CsvRow, read_rows
+from gliomap.core.io.tables.number_parsing import is_missing
+
+# The spellings of each column, without separators. Of several, the earliest is taken.
+_COLUMNS = {
+    "case": ("case", "caseid", "casename", "examid", "examname", "exam", "id"),
+    "patient": ("patient", "patientid", "subject", "subjectid", "participantid", "patientname"),
+    "date": ("date", "examdate", "studydate", "scandate", "visitdate"),
+    "steroids": ("steroids", "corticosteroids"),
+    "clinical_status": ("clinicalstatus", "clinical"),
+    "radiotherapy_end": ("radiotherapyend", "endofradiotherapy", "rtend"),
+    "baseline": ("baseline", "isbaseline"),
+}
+# Year first, which is the one order that cannot be misread. A spreadsheet may add a time.
+_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))(?:[ T][\d:.]+)?")
+_YES_OR_NO = dict.fromkeys(("yes", "true", "1", "x"), True) | dict.fromkeys(
+    ("no", "false", "0"), False
+)
+
+
+@dataclass(frozen=True)
+class VisitRow:
+    """A table's row on one case. `place` names its file and line; None is an empty cell."""
+
+    place: str
+    case: str
+    patient: str | None = None
+    date: datetime.date | None = None
+    steroids: Steroids | None = None
+    clinical_status: ClinicalStatus | None = None
+    radiotherapy_end: datetime.date | None = None
+    baseline: bool | None = None
+
+
+def read_visits(path: Path, *, required: bool = True) -> list[VisitRow]:
+    """Read a table's rows. Unless `required`, a table without such columns has none.
+
+    No message quotes a cell, which may name a patient or give a date.
+    """
+    try:
+        for delimiter in ",;\t|":
+            rows = read_rows(path, delimiter)[0]
+            for at, header in enumerate(rows):
+                if "case" in (columns := _columns(header)) and len(columns) > 1:
+                    return list(_visit_rows(path, header, columns, rows[at + 1 :]))
+        if required:
+            others = ", ".join(list(_COLUMNS)[1:])
+            raise InputError(f"it has no header with the column case and one of {others}. Add it.")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return []
+
+
+def _columns(header: CsvRow) -> dict[str, int]:
+    names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header.cells]
+    found = {
+        column: [names.index(one) for one in spellings if one in names]
+        for column, spellings in _COLUMNS.items()
+    }
+    return {column: places[0] for column, places in found.items() if places}
+
+
+def _visit_rows(
+    path: Path, header: CsvRow, columns: Mapping[str, int], rows: list[CsvRow]
+) -> Iterator[VisitRow]:
+    for row in rows:
+        if row.cells == header.cells or row.cells[0].startswith("#"):
+            continue
+        if any(row.cells[len(header.cells) :]):
+            raise InputError(
+                f"line {row.line} has more cells than the header. Quote one with the delimiter."
+            )
+        values: dict[str, Any] = {}
+        for column, at in columns.items():
+            cell = row.cells[at] if at < len(row.cells) else ""
+            parse, expected = _PARSERS[column]
+            try:
+                values[column] = parse(cell)
+            except (KeyError, ValueError):
+                if not is_missing(cell):
+                    raise InputError(
+                        f"line {row.line} has no valid {column}. Give {expected}, or nothing."
+                    ) from None
+        if values.get("case"):
+            yield VisitRow(f"{path.name}, line {row.line}", **values)
+        elif any(values.values()):
+            raise InputError(f"line {row.line} names no case. Fill it in.")
+
+
+def _date(cell: str) -> datetime.date:
+    if found := _DATE.fullmatch(cell):
+        return datetime.date(*map(int, filter(None, found.groups())))
+    raise ValueError(cell)
+
+
+_A_DATE = (_date, "a date with the year first, as in 2021-03-04")
+# For each column, what reads a cell, and what a valid one is.
+_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "case": (str, ""),
+    "patient": (lambda cell: None if is_missing(cell) else cell, ""),
+    "date": _A_DATE,
+    "steroids": (lambda cell: Steroids(cell.lower()), f"one of {', '.join(Steroids)}"),
+    "clinical_status": (lambda cell: ClinicalStatus(cell.lower()), " or ".join(ClinicalStatus)),
+    "radiotherapy_end": _A_DATE,
+    "baseline": (lambda cell: _YES_OR_NO[cell.lower()], "yes or no"),
+}
