@@ -90,7 +90,7 @@ def _match_rows(
         for key in keys:
             found.setdefault(key, []).append(index)
     rows_of: dict[int, list[VisitRow]] = {}
-    unknown = []
+    unknown: list[VisitRow] = []
     for row in rows:
         keys = [("id", row.case), ("words", _words(row.case)), ("path", _words(row.case))]
         cases = next((found[key] for key in keys if key in found), [])

@@ -36,8 +36,8 @@ def renumber(source, target):
     nib.save(nib.Nifti1Image(values, truth.affine), target)
 
 
-def column(tmp_path, name):
-    with (tmp_path / "out/results.csv").open(encoding="utf-8-sig") as file:
+def column(tmp_path, name, table="results.csv"):
+    with (tmp_path / "out" / table).open(encoding="utf-8-sig") as file:
         return [row[name] for row in csv.DictReader(file)]
 
 
@@ -111,3 +111,16 @@ def test_a_changed_result_is_kept_until_the_user_has_it_replaced(cases, open_bat
         corrected
     ]
     assert not offer.isVisible()
+
+
+def test_patients_are_followed_as_a_table_of_visits_says(cases, open_batch, tmp_path):
+    (visits := tmp_path / "visits.csv").write_text("case,patient,clinical\none,p,\ntwo,p,worse")
+    viewer, batch = open_batch()
+    assert not batch.visits.isVisible()
+    viewer.push("Follow each patient", batch)
+    viewer.push("Choose a table", batch)
+    viewer.give_path(visits)
+    viewer.push("Follow the references", batch)
+    viewer.push("Run", batch)
+    assert "1 of 1 patients are followed" in viewer.texts(batch)
+    assert column(tmp_path, "response", "follow_up.csv") == ["", "PD"] * 2
