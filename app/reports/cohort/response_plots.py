@@ -17,7 +17,7 @@ MAX_PATIENTS = 400  # in one plot or list, so that the page does not grow with t
 # A plot's size, and the edges of its field, in the units of its SVG.
 WIDTH, HEIGHT = 1100, 370
 LEFT, RIGHT, TOP, BOTTOM = 62, 960, 24, 320
-_WIDEST_BAR = 70
+_WIDEST_BAR = 120
 # In percent. Growth has no limit, and one patient's must not flatten all others.
 _WATERFALL_TOP, _SPIDER_TOP = 100, 200
 

@@ -84,7 +84,7 @@ class CaseTask:
     def __call__(self) -> list[Outcome]:
         """Read the case and do the runs. An error becomes the outcome of the runs it stops."""
         try:
-            case = LoadedCase(self)
+            case = BatchCase(self)
         except Exception as error:
             return [self.failure(run, error) for run in self.runs]
         return [
@@ -169,7 +169,7 @@ class CaseTask:
         )
 
 
-class LoadedCase:
+class BatchCase:
     """A case that has been read, and the labels of the runs that later ones are compared with."""
 
     def __init__(self, task: CaseTask) -> None:

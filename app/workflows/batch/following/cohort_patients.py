@@ -72,8 +72,8 @@ def following_hint(entries: Sequence[CaseEntry], plan: Plan) -> list[str]:
     with suppress(InputError):
         count = sum(len(patient.exams) > 1 for patient in find_patients(entries, plan)[0])
         return [
-            f"{count} patient(s) have several exams here, which were not compared. "
-            "To follow them over time, give `follow=True`."
+            f"{count} patient(s) have several exams here, and were not followed over time. "
+            "To follow them, give `follow=True`."
         ]
     return []
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome, exam_cells
-from gliomap.app.workflows.batch.case_task import CaseTask, LoadedCase
+from gliomap.app.workflows.batch.case_task import CaseTask, BatchCase
 from gliomap.app.workflows.batch.following.cohort_patients import CohortPatient
 from gliomap.app.workflows.batch.scheduling import Attempts
 from gliomap.app.workflows.plan import Plan
@@ -37,10 +37,10 @@ class PatientTask:
 
     def __call__(self) -> list[PatientOutcome]:
         """Read and align the exams once, and follow each run's labels. Errors become outcomes."""
-        loaded: list[LoadedCase] = []
+        loaded: list[BatchCase] = []
         try:
             check_exam_count(len(self.cases))
-            loaded.extend(map(LoadedCase, self.cases))
+            loaded.extend(map(BatchCase, self.cases))
         except Exception as error:
             return [self.failure(run, error) for run in self.runs]
         aligned: list[TimelineExam] = []
@@ -83,7 +83,7 @@ class PatientTask:
         return PatientOutcome(self.name, run, tuple(case.name for case in self.cases), error=text)
 
     def _follow(
-        self, run: str, loaded: Sequence[LoadedCase], aligned: list[TimelineExam]
+        self, run: str, loaded: Sequence[BatchCase], aligned: list[TimelineExam]
     ) -> PatientOutcome:
         """Follow one run's labels. The exams that are not yet `aligned` are added there."""
         patient, exams = self.patient, []

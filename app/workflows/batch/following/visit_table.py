@@ -43,7 +43,7 @@ class VisitRow:
 
 
 def read_visits(path: Path, *, required: bool = True) -> list[VisitRow]:
-    """Read a table's rows. Unless `required`, a table without such columns has none.
+    """Read a table's rows. Unless `required`, it is a table of cases, and may have none.
 
     No message quotes a cell, which may name a patient or give a date.
     """
@@ -51,7 +51,10 @@ def read_visits(path: Path, *, required: bool = True) -> list[VisitRow]:
         for delimiter in ",;\t|":
             rows = read_rows(path, delimiter)[0]
             for at, header in enumerate(rows):
-                if "case" in (columns := _columns(header)) and len(columns) > 1:
+                columns = _columns(header)
+                if not required and "case" not in columns and "patient" in columns:
+                    columns["case"] = columns.pop("patient")  # as a table of cases takes it
+                if "case" in columns and len(columns) > 1:
                     return list(_visit_rows(path, header, columns, rows[at + 1 :]))
         if required:
             others = ", ".join(list(_COLUMNS)[1:])

@@ -122,5 +122,5 @@ def test_patients_are_followed_as_a_table_of_visits_says(cases, open_batch, tmp_
     viewer.give_path(visits)
     viewer.push("Follow the references", batch)
     viewer.push("Run", batch)
-    assert "1 of 1 patients are followed" in viewer.texts(batch)
+    assert viewer.shows("1 of 1 patients are followed", batch)
     assert column(tmp_path, "response", "follow_up.csv") == ["", "PD"] * 2

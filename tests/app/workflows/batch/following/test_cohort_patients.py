@@ -61,6 +61,11 @@ def test_tables_outrank_names_and_add_to_each_other(find):
     assert dates == [datetime.date(2020, 1, 1), datetime.date(2020, 2, 1)]
 
 
+def test_a_table_of_cases_may_call_them_subjects(find):
+    find(["a-visit1", "a-visit2"], cases="subject,flair,date | a-visit2,f.nii,2020-02-01")
+    assert find.patients[0].visits[1].date == datetime.date(2020, 2, 1)
+
+
 def test_a_row_that_fits_two_cases_is_given_to_neither(find):
     find(["a/visit1", "a/visit2", "b/visit1"], "case,steroids | visit1,none | visit2,none")
     assert [visit.steroids for one in find.patients for visit in one.visits] == [None, "none", None]
