@@ -84,7 +84,8 @@ class BatchDialog(QDialog):
         self._keep_roles = QCheckBox("Use the roles as given, whatever the images look like")
         self.follow = QCheckBox("Follow each patient over time")
         self.visits = QLineEdit(placeholderText="Optional table of visits: case, patient, date…")
-        self._basis = QComboBox(accessibleName="The measure that gives the response")
+        self._basis = QComboBox()
+        self._basis.setAccessibleName("The measure that gives the response")
         for basis in Basis:
             self._basis.addItem(f"By {basis}", basis.value)
         self._follow_references = QCheckBox("Follow the references too")

@@ -18,7 +18,11 @@ from gliomap.app.workflows.batch.fingerprints import (
     run_parameters,
     settings_fingerprint,
 )
-from gliomap.app.workflows.batch.following.cohort_patients import find_patients, following_hint
+from gliomap.app.workflows.batch.following.cohort_patients import (
+    CohortPatient,
+    find_patients,
+    following_hint,
+)
 from gliomap.app.workflows.batch.following.follow_cohort import (
     OnPatient,
     check_follow_up_table,
@@ -122,7 +126,7 @@ def run_batch(
     search = list_cases(cases, plan, progress)
     tasks = _plan_tasks(search.cases, plan, progress)
     notes = [*filter(None, [left_out_note(search, plan.number_cases)]), *check_models(plan)]
-    patients = []
+    patients: list[CohortPatient] = []
     if plan.follow:
         patients, on_tables = find_patients(search.cases, plan)
         notes += on_tables

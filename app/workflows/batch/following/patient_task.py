@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome, exam_cells
-from gliomap.app.workflows.batch.case_task import CaseTask, BatchCase
+from gliomap.app.workflows.batch.case_task import BatchCase, CaseTask
 from gliomap.app.workflows.batch.following.cohort_patients import CohortPatient
 from gliomap.app.workflows.batch.scheduling import Attempts
 from gliomap.app.workflows.plan import Plan
