@@ -1,5 +1,6 @@
 """Finding the images of a workspace's missing exams."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class ExamLocator:
             "Locate any of them, or the folder that holds them all."
         )
         title = "Where are the images now?"
-        answers = {
+        answers: dict[str, Callable[[], object]] = {
             "Locate a folder…": partial(self._chooser.existing_folder, title, self.locate),
             "Locate a file…": partial(self._chooser.existing_file, title, self.locate),
             "Remove them…": self._ask_to_remove,

@@ -73,6 +73,7 @@ class StyledPlot(pg.PlotWidget):  # type: ignore[misc]
         for side, title in (("bottom", x_title), ("left", y_title)):
             style = {"font-size": f"{_TEXT_PIXELS}px"}
             self.getAxis(side).setLabel(title, color=theme.MUTED, **style)
+            self.getAxis(side).resizeEvent()  # which alone centers the title
 
     def pick_at(self, position: Array) -> None:
         """Act on a click at a position in the plot."""

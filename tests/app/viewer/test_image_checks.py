@@ -87,13 +87,14 @@ def test_a_missing_exam_gets_its_own_segmentation_back(viewer, sample, tmp_path)
     add = viewer.window.controllers.exam_adder.add
     add(before := sample("before", seed=1))
     viewer.push("It is the same patient", viewer.dialog())
-    kept = viewer.state.timeline.exams[-1].shown.labels.tissues
+    kept = viewer.state.timeline.exam(1).shown.labels.tissues
     viewer.save(tmp_path / "work")
     moved = before.rename(tmp_path / "moved")
     viewer.open(tmp_path / "work.gliomap")
     viewer.select("Shown", "Reference")
     add(moved)
-    assert np.array_equal(viewer.state.timeline.exams[-1].shown.labels.tissues, kept)
+    viewer.settle()
+    assert np.array_equal(viewer.state.timeline.exam(1).shown.labels.tissues, kept)
 
 
 def test_an_export_waits_for_the_check_without_stalling_the_window(viewer, write_case, monkeypatch):
