@@ -71,14 +71,14 @@ def _of_images(arguments: Namespace, exam: Path | CaseEntry, file: Path | None) 
 
 def _of_workspace(path: Path, file: Path | None) -> OpenedExam:
     """Take the exam that was open, as the viewer would show it."""
-    from gliomap.app.state.models.viewer_state import ViewerState
+    from gliomap.app.state.case.saved_exam import restore_exams
     from gliomap.app.state.workspace.workspace_file import read_workspace
 
     if file:
         raise InputError(f"{path} holds its own labels. Give --segmentation - for it.")
-    state, progress = ViewerState(), core.Progress()
-    read_workspace(path).restore(progress).show_in(state)
-    work = state.timeline.open_exam
+    progress = core.Progress()
+    # It alone, so that no other exam takes its place if its images are missing.
+    [work] = restore_exams([read_workspace(path).open_exam], progress).values()
     case, shown = work.working_case()(progress), work.shown
     if shown is None:
         return OpenedExam(case, visit=work.visit)
