@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from gliomap.core.io.discovery.entries import CaseEntry
@@ -22,9 +23,12 @@ _STAGES = ("pre ?op|pre|before|prior", "post ?op", "baseline", "post|after|curre
 # Not "exam", "scan" or "study", which as often number patients, nor "t1", which is a sequence.
 _NUMBERED = r"visit|time[-_ ]?point|time|tp|ses|session|follow[-_ ]?up|fu|day|week|month|year"
 _TIME_IN_NAME = re.compile(
-    rf"{DATE_IN_NAME.pattern}|(?<![a-z])(?:(?:{_NUMBERED})[-_ ]?\d+(?:-\d(?!\d))?"
-    r"|(?:(?:pre|post)[-_ ]?op|baseline|follow[-_ ]?up)(?![a-z]))"
+    rf"(?:(?<![a-z])(?:{_NUMBERED})[-_ ]?)?{DATE_IN_NAME.pattern}"
+    rf"|(?<![a-z])(?:(?:{_NUMBERED})[-_ ]?\d+(?:-\d(?!\d))?"
+    r"|(?:(?:pre|post)[-_ ]?op|baseline|follow[-_ ]?up)(?![a-z]))",
+    re.IGNORECASE,
 )
+_WORD = re.compile(r"[^\W_]+")
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 _DURATION = re.compile(rf"(?<![a-z])({'|'.join(_DAYS_IN)}) ?(\d+)")
 _TIME_LEVELS = 2  # folders, from the case's own upward, whose names may tell a time
@@ -98,6 +102,19 @@ def patient_key(entry: CaseEntry) -> str | None:
     return f"path {Path(*entry.folder.parts[:-_TIME_LEVELS], *timeless)}"
 
 
+def shared_name(entries: Sequence[CaseEntry]) -> str:
+    """Return the words with which the IDs of a patient's cases begin, less those for a time.
+
+    It is empty if they share none. Like an ID, it may name the patient.
+    """
+    # A session of BIDS may have any label.
+    ids = (re.sub(r"(?<![^\W_])ses-(?!\d)[^\W_]+", "", entry.id) for entry in entries)
+    names = [re.sub(r"([\W_])[\W_]+", r"\1", _TIME_IN_NAME.sub("", one)) for one in ids]
+    places = zip(*map(_WORD.finditer, names), strict=False)
+    shared = [same[0] for same in takewhile(lambda at: len({one[0] for one in at}) == 1, places)]
+    return names[0][shared[0].start() : shared[-1].end()] if shared else ""
+
+
 def in_time_order(entries: Sequence[CaseEntry]) -> list[CaseEntry]:
     """Sort one patient's exams by name, and then the dated ones among themselves by date."""
     ordered = sorted(entries, key=_name_order)
@@ -113,7 +130,7 @@ def _names(entry: CaseEntry) -> list[str]:
 
 
 def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+    return " ".join(_WORD.findall(name.casefold()))
 
 
 def _name_order(entry: CaseEntry) -> list[str | int]:

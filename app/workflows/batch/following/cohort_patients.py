@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from gliomap.app.workflows.batch.following.visit_table import VisitRow, read_visits
 from gliomap.app.workflows.plan import Plan
 from gliomap.core import CaseEntry, InputError, Visit, exam_date, group_by_patient
-from gliomap.core.io.discovery.exam_dates import DATE_IN_NAME
+from gliomap.core.io.discovery.patient_groups import shared_name
 
 _MAX_LISTED_ROWS = 5  # of those that name no case
 _WORD = re.compile(r"[^\W_]+")
@@ -177,7 +176,7 @@ def name_patients(
     def name(patient: CohortPatient) -> str:
         if numbers := [names[at] for at in patient.exams if names[at] != entries[at].id]:
             return min(numbers, key=lambda one: (len(one), one)).replace("case", "patient")
-        return patient.label or _shared_start([names[at] for at in patient.exams])
+        return patient.label or shared_name([entries[at] for at in patient.exams])
 
     wanted = list(map(name, patients))
     uses = Counter(wanted)
@@ -185,15 +184,3 @@ def name_patients(
         one if one and uses[one] == 1 else names[patient.exams[0]]
         for one, patient in zip(wanted, patients, strict=True)
     ]
-
-
-def _shared_start(ids: Sequence[str]) -> str:
-    """Return the words with which some IDs begin, less a date or a word that numbers the exams."""
-    ids = [DATE_IN_NAME.sub("", one) for one in ids]
-    words = list(_WORD.finditer(ids[0]))
-    places = zip(*map(_WORD.findall, ids), strict=False)
-    count = len(list(takewhile(lambda found: len(set(found)) == 1, places)))
-    if count > 1 and (last := words[count - 1][0]).isalpha():
-        is_numbered = count < len(words) and words[count][0].isdigit()
-        count -= is_numbered or last == "ses"
-    return ids[0][words[0].start() : words[count - 1].end()] if count else ""

@@ -39,6 +39,9 @@ def find(tmp_path):
         ("Patient-001", ["Patient-001/week-000", "Patient-001/week-013"]),
         ("BraTS-GLI-00005", ["BraTS-GLI-00005-100", "BraTS-GLI-00005-101"]),
         ("visit1", ["visit1", "visit2"]),
+        ("Anna", ["Anna/Visit_2021-03-04", "Anna/Visit_2021-06-01"]),
+        ("anna", ["anna-baseline-2021-03-04", "anna-followup-2021-06-01"]),
+        ("anna", ["visit1/anna", "visit2/anna"]),
     ],
 )
 def test_a_patient_is_named_by_what_the_cases_share(find, name, folders):
