@@ -309,7 +309,7 @@ def _print_tables(follow_up: FollowUp, identify: bool) -> None:
     from gliomap.app.reports.case_tables import UNITS
     from gliomap.app.reports.follow_up import follow_up_tables as tables
     from gliomap.app.reports.follow_up.exam_names import exam_names
-    from gliomap.app.reports.follow_up.follow_up_record import doubts_of
+    from gliomap.app.reports.follow_up.follow_up_record import reported_doubts
 
     print(tables.course_line(follow_up, identify=identify), end="\n\n")
     print_table([row.cells for row in tables.exam_rows(follow_up, identify=identify)])
@@ -322,7 +322,7 @@ def _print_tables(follow_up: FollowUp, identify: bool) -> None:
         )
         print(f"{name.title} ({name.case or f'given as {followed.exam.key + 1}'}): {state}")
         rules = tables.proposal_lines(response) if response else []
-        for line in (*rules, *(f"Check this: {doubt}" for doubt in doubts_of(followed))):
+        for line in (*rules, *(f"Check this: {doubt}" for doubt in reported_doubts(followed))):
             print(f"  {line}")
     histories = list(tables.lesion_histories(follow_up).values())
     for history in histories[:_MAX_LESION_ROWS]:

@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
+from gliomap.core.io.discovery.exam_dates import DATE_IN_NAME
 from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 
 
@@ -27,9 +28,10 @@ class ExamName:
 
 
 def exam_names(follow_up: FollowUp, *, identify: bool = False) -> list[ExamName]:
-    """Name the exams. Unless `identify`, no date is given, nor any ID if one case is private."""
+    """Name the exams. Unless `identify`, give no date, and no ID if one is private or has one."""
     exams = [followed.exam for followed in follow_up.exams]
-    shows_ids = identify or not any(exam.case.private for exam in exams)
+    is_hidden = (exam.case.private or DATE_IN_NAME.search(exam.case.id) for exam in exams)
+    shows_ids = identify or not any(is_hidden)
     return [
         ExamName(
             number,

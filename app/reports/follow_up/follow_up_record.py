@@ -74,7 +74,7 @@ def _exam(followed: FollowedExam) -> dict[str, Any]:
         "target_volume_ml": rounded(followed.target_volume_ml),
         "new_lesions": followed.new_lesions,
         **_response(followed.response),
-        "doubts": list(doubts_of(followed)),
+        "doubts": list(reported_doubts(followed)),
         "steroids": _text(visit.steroids),
         "clinical_status": _text(visit.clinical),
         "lesions": list(map(_lesion, followed.lesions)),
@@ -86,6 +86,15 @@ def doubts_of(followed: FollowedExam) -> tuple[str, ...]:
     if followed.response:
         return followed.response.doubts
     return (*followed.exam.doubts, *followed.measurements.record.check_reasons)
+
+
+def reported_doubts(followed: FollowedExam) -> tuple[str, ...]:
+    """List the `doubts_of` an exam, and say if its proposal has changed since the reader chose."""
+    if followed.response and (then := followed.superseded_proposal):
+        now = followed.response.proposed.category
+        changed = f"When the reader chose the category, the proposal was {then}. Now it is {now}."
+        return changed, *doubts_of(followed)
+    return doubts_of(followed)
 
 
 def _response(response: Response | None) -> dict[str, Any]:
@@ -134,8 +143,10 @@ def _lesion(lesion: FollowedLesion) -> dict[str, Any]:
         "is_target": lesion.is_target,
         "side": lesion.side,
         "center_mm": list(map(rounded, lesion.center_mm)),
-        "volume_ml": rounded(lesion.volume_ml),
+        "volume_ml": rounded(lesion.volume_ml) if lesion.is_known else None,
+        "product_mm2": rounded(lesion.product_mm2),
         "diameters": diameters_record(solid) if solid else None,
+        "fragments": list(map(diameters_record, lesion.fragments)),
         "outer_diameters": diameters_record(outer) if outer else None,
         "merged_into": lesion.merged_into,
         "note": lesion.note,
@@ -174,8 +185,9 @@ def flat_lesion_rows(record: dict[str, Any]) -> Iterator[dict[str, Cell]]:
             for prefix, found in (("", solid), ("outer_", lesion["outer_diameters"])):
                 row[f"{prefix}length_mm"] = found and found["long"]["length_mm"]
                 row[f"{prefix}perpendicular_mm"] = found and found["short"]["length_mm"]
-            row["product_mm2"] = solid and solid["product_mm2"]
-            row["measurable"] = _yes_or_no(solid and solid["measurable"])
+            row["product_mm2"] = lesion["product_mm2"]
+            is_known = lesion["volume_ml"] is not None
+            row["measurable"] = _yes_or_no(solid and solid["measurable"]) if is_known else None
             row |= zip(("x_mm", "y_mm", "z_mm"), lesion["center_mm"], strict=True)
             yield row | {name: lesion[name] for name in ("merged_into", "note")}
 

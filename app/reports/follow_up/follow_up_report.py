@@ -12,7 +12,7 @@ from gliomap.app.reports.case_tables import UNITS, ReportRow
 from gliomap.app.reports.follow_up.chart_series import CATEGORY_COLORS
 from gliomap.app.reports.follow_up.exam_names import ExamName, exam_names
 from gliomap.app.reports.follow_up.follow_up_chart import follow_up_chart
-from gliomap.app.reports.follow_up.follow_up_record import doubts_of
+from gliomap.app.reports.follow_up.follow_up_record import reported_doubts
 from gliomap.app.reports.follow_up.follow_up_tables import (
     MARKS,
     course_line,
@@ -132,7 +132,7 @@ def _exam(follow_up: FollowUp, name: ExamName, identify: bool) -> list[Flowable]
     followed = follow_up.exams[name.number - 1]
     case, response, record = followed.exam.case, followed.response, followed.measurements.record
     method = method_of(record)
-    doubts: Sequence[str] = doubts_of(followed)
+    doubts: Sequence[str] = reported_doubts(followed)
     if not identify:
         redactor = Redactor.for_case(case)
         method = redactor.redact_or_drop(method) or bare_method(method)
@@ -203,7 +203,7 @@ def _figure_rows(figures: Sequence[CaptionedSlice], columns: int) -> list[Flowab
         [
             SliceFigure(picture, side, lengths=False),
             Spacer(0, 0.5 * mm),
-            paragraph(caption, _CAPTION, side, 4),
+            paragraph(caption, _CAPTION, side, _MAX_LINES),
             Spacer(0, 2 * mm),
         ]
         for picture, caption in figures

@@ -50,12 +50,15 @@ def exam_rows(follow_up: FollowUp, *, identify: bool = False) -> list[ReportRow]
         when = name.date if identify else name.days
         targets = exam.response.proposed.targets if exam.response else None
         references = (targets.baseline, targets.nadir) if targets else (0, 0)
+        sums = (
+            format_sum(exam.product_sum_mm2, Basis.PRODUCTS),
+            format_sum(exam.target_volume_ml, Basis.VOLUME),
+        )
         cells = (
             str(name.number),
             "" if when is None else str(when),
             *(format_ml(exam.measurements.regions_ml[region]) for region in Region),
-            format_sum(exam.product_sum_mm2, Basis.PRODUCTS),
-            format_sum(exam.target_volume_ml, Basis.VOLUME),
+            *(sums if follow_up.targets else ("", "")),
             *(format_change(targets.value, one) if targets else "" for one in references),
             str(exam.new_lesions) if name.number > 1 else "",
             response_text(follow_up, name.number - 1),
@@ -66,11 +69,11 @@ def exam_rows(follow_up: FollowUp, *, identify: bool = False) -> list[ReportRow]
 
 def response_text(follow_up: FollowUp, index: int) -> str:
     """Give an exam's category in short, with "?" if it is uncertain and "*" if preliminary."""
-    response = follow_up.exams[index].response
-    if response is None:
+    exam = follow_up.exams[index]
+    if (response := exam.response) is None:
         return "baseline" if index == follow_up.baseline else "earlier"
     if response.confirmed:
-        return str(response.confirmed)
+        return response.confirmed + "?" * bool(exam.superseded_proposal)
     return (
         response.category + "*" * bool(response.proposed.preliminary) + "?" * bool(response.doubts)
     )
@@ -130,16 +133,20 @@ def lesion_lines(lesion: FollowedLesion | None) -> list[str]:
     """Describe a lesion in one exam in a few short lines: its volume, diameters and trend."""
     if lesion is None:
         return []
-    if lesion.merged_into is not None:
-        return [f"merged into {lesion.merged_into}"]
+    if not lesion.is_known:
+        return ["unknown"]
     if not lesion.volume_ml:
         return [str(lesion.trend or "not outlined")]
     lines = [", ".join(filter(None, (f"{format_ml(lesion.volume_ml)} mL", lesion.trend)))]
     if solid := lesion.diameters:
         size = f"{format_diameters(solid)} mm"
         lines.append(size if solid.measurable else f"({size})")
+    if lesion.fragments:
+        lines.append(f"{1 + len(lesion.fragments)} pieces: {lesion.product_mm2:.0f} mm²")
     if outer := lesion.outer_diameters:
         lines.append(f"ring {format_diameters(outer)} mm")
+    if lesion.merged_into is not None:
+        lines.append(f"merged with {lesion.merged_into}")
     return lines
 
 

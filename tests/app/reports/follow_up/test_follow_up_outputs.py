@@ -14,7 +14,11 @@ from gliomap.app.reports.follow_up.chart_series import region_series, target_ser
 from gliomap.app.reports.follow_up.exam_names import exam_names
 from gliomap.app.reports.follow_up.follow_up_files import save_follow_up
 from gliomap.app.reports.follow_up.follow_up_record import follow_up_record
-from gliomap.app.reports.follow_up.follow_up_tables import exam_rows, lesion_histories
+from gliomap.app.reports.follow_up.follow_up_tables import (
+    exam_rows,
+    lesion_histories,
+    lesion_history_rows,
+)
 from gliomap.app.reports.follow_up.serial_figures import change_figures, lesion_figures
 from gliomap.core import Case, Geometry, InputError, LabelMap, Modality, Region, Scan, Tissue
 from gliomap.core.case import Exam
@@ -190,3 +194,64 @@ def test_shrinkage_is_dark_and_blue_and_growth_bright_and_red(follow_up):
     assert np.median(fell[blue]) < 60 < 200 < np.median(rose[red])
     assert red[:, :180].any()
     assert not blue[:, :180].any()
+
+
+def lesion_cells(exams, tmp_path):
+    """Return the last exam's cells of the lesion table, and its lesions' rows of the CSV file."""
+    follow_up = assess(exams)
+    for name in ("a.csv", "a.pdf"):
+        save_follow_up(follow_up, tmp_path / name)
+    rows = csv.DictReader(text_of(tmp_path / "a.csv").splitlines())
+    cells = [row.cells[-1] for row in lesion_history_rows(follow_up)[1:]]
+    return cells, [row for row in rows if (row["item"], row["exam"]) == ("lesion", "2")]
+
+
+TWO_BOXES = np.s_[10:18, 25:33, 11:19], np.s_[26:33, 25:32, 11:19]
+ONE_BOX = (np.s_[10:33, 25:33, 11:19],)
+
+
+def test_merged_lesions_keep_their_own_measures(tmp_path):
+    cells, rows = lesion_cells([make_exam(0, TWO_BOXES), make_exam(1, ONE_BOX)], tmp_path)
+    volumes = [float(row["volume_ml"]) for row in rows]
+    assert sum(volumes) == pytest.approx(23 * 8 * 8 * 0.012)
+    assert [cell.split()[0] for cell in cells] == [f"{volume:.1f}" for volume in volumes]
+    assert cells[1].endswith("mm\nmerged with 1")
+
+
+def test_a_split_lesions_product_is_that_of_its_pieces(tmp_path):
+    split = make_exam(1, TWO_BOXES)
+    (cell,), (row,) = lesion_cells([make_exam(0, ONE_BOX), split], tmp_path)
+    alone = assess([split]).exams[0].product_sum_mm2
+    assert float(row["product_mm2"]) == pytest.approx(alone, abs=0.01)
+    assert f"2 pieces: {alone:.0f} mm²" in cell
+
+
+def test_a_lesion_that_an_exam_cannot_show_is_unknown(tmp_path):
+    later = make_exam(1, [])
+    scan = Scan({Modality.FLAIR: later.case.scan.images[Modality.FLAIR]}, later.labels.geometry)
+    labels = replace(later.labels, regions=frozenset({Region.WHOLE}))
+    later = replace(later, case=replace(later.case, scan=scan), labels=labels)
+    cells, (row,) = lesion_cells([make_exam(0, ONE_BOX), later], tmp_path)
+    assert (cells, row["volume_ml"], row["measurable"]) == (["unknown"], "", "")
+
+
+def test_without_targets_the_table_has_no_sums():
+    follow_up = assess(exams(), Course(targets=()))
+    assert {row.cells[5:7] for row in exam_rows(follow_up)[1:]} == {("", "")}
+
+
+def test_a_category_that_was_confirmed_on_other_numbers_is_marked(tmp_path):
+    *earlier, last = exams()
+    visit = replace(last.visit, confirmed=Category.STABLE, proposed_when_confirmed=Category.STABLE)
+    follow_up = assess([*earlier, replace(last, visit=visit)])
+    assert exam_rows(follow_up)[-1].cells[-1] == "SD?"
+    for path in (tmp_path / "a.csv", tmp_path / "a.pdf"):
+        save_follow_up(follow_up, path)
+        assert "the proposal was SD. Now it is PD." in text_of(path)
+
+
+def test_an_id_does_not_give_the_date_away():
+    cases = (replace(one.case, id=f"ses-{one.visit.date:%Y%m%d}", private=False) for one in exams())
+    follow_up = assess([replace(one, case=case) for one, case in zip(exams(), cases, strict=True)])
+    assert "2019" not in json.dumps(follow_up_record(follow_up))
+    assert follow_up_record(follow_up, identify=True)["exams"][0]["case"] == "ses-20190517"
