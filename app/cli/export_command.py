@@ -46,9 +46,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "segmentation",
         type=Path,
         metavar="LABELS",
-        help="a label volume, a .seg.nrrd, a DICOM-SEG or a folder of masks",
+        help="a label volume, a .seg.nrrd, a DICOM-SEG, an RTSTRUCT or a folder of masks",
     )
-    add_case_options(parser, meaning="the labels' case; DICOM-SEG and --grid need it")
+    add_case_options(parser, meaning="the labels' case; DICOM-SEG, RTSTRUCT and --grid need it")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT", required=True, help="the file or folder"
     )
@@ -88,7 +88,9 @@ def run(arguments: Namespace) -> int:
     if given_case(arguments)[0] is not None:
         case = open_case(arguments, [PlannedOutput(output, check)])
     elif kind.needs_dicom or arguments.grid or arguments.take_grid:
-        raise InputError("DICOM-SEG, --grid and --take-grid need the images. Give CASE too.")
+        raise InputError(
+            "RTSTRUCT, DICOM-SEG, --grid and --take-grid need the images. Give CASE too."
+        )
     else:
         check(output, None)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,15 +79,23 @@ def run(arguments: Namespace) -> int:
 
 def _by_themselves(arguments: Namespace) -> tuple[LabeledCase, LabelMap, list[str]]:
     """Read prediction and reference without images, and return the notes on the latter too."""
-    from gliomap.core.geometry.alignment import check_same_place
+    from gliomap.core.geometry.alignment import check_same_place, extended_to_cover
     from gliomap.core.io.labels.label_comparison import (
         fields_of_view_differ,
+        grids_for_contours,
         in_alignment_of,
         why_other_exams,
     )
+    from gliomap.core.io.labels.segment_files import has_contours
+    from gliomap.core.label_resampling import resample_labels
 
+    files = arguments.prediction, arguments.reference
     with _reading_reference():
-        reference = core.read_labels(arguments.reference, scheme=arguments.reference_labels)
+        reference = core.read_labels(
+            arguments.reference,
+            scheme=arguments.reference_labels,
+            sources=grids_for_contours(*files[::-1]),
+        )
     grid, notes = reference.labels.geometry, _of_reference(reference.notes)
     read = core.read_labels(
         arguments.prediction,
@@ -95,8 +103,8 @@ def _by_themselves(arguments: Namespace) -> tuple[LabeledCase, LabelMap, list[st
         grid=grid if arguments.take_grid else None,
         take_grid=arguments.take_grid,
         case_scheme=reference.scheme,
+        sources=grids_for_contours(*files),
     )
-    files = arguments.prediction, arguments.reference
     if why := why_other_exams(files, (read.labels, reference.labels)):
         notes.append(f"{files[0]} and {files[1]} belong to different exams: {why}.")
         if not arguments.other_exam:
@@ -106,6 +114,9 @@ def _by_themselves(arguments: Namespace) -> tuple[LabeledCase, LabelMap, list[st
             "The two files were made on images with different fields of view, so they may "
             "belong to different exams."
         )
+    if all(map(has_contours, files)):  # their grids may hold no more than their contours
+        grid = extended_to_cover(grid, read.labels.geometry)
+        reference = replace(reference, labels=resample_labels(reference.labels, grid))
     # `score` checks this too, but cannot name the file.
     check_same_place(str(arguments.prediction), read.labels.geometry, grid)
     placed, note = (

@@ -33,7 +33,7 @@ from gliomap.app.cli.arguments.output_options import (
 )
 from gliomap.app.cli.printing import print_notes, print_result_notes, print_volumes
 from gliomap.app.cli.startup import quick_imports, tune_for_array_work
-from gliomap.app.workflows.export import EXPORTS, check_dicom_source, check_planned, kind_of
+from gliomap.app.workflows.export import check_dicom_source, check_planned, needs_dicom
 from gliomap.core.errors import InputError
 from gliomap.core.io.files.seals import OutputKind
 from gliomap.segmentation.registry import METHODS, find_method
@@ -54,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         required=True,
-        help="the label volume: .nii.gz, .nii, .mha, .nrrd, .seg.nrrd, or .dcm for DICOM-SEG",
+        help="the labels: .nii.gz, .nii, .mha, .nrrd, .seg.nrrd, .dcm (DICOM-SEG) or .rtstruct.dcm",
     )
     parser.add_argument(
         "--grid",
@@ -153,6 +153,6 @@ def _chosen_grid(arguments: Namespace, case: Case) -> Modality | None:
     on = core.Modality(SEQUENCES[arguments.grid]) if arguments.grid else None
     if on and on not in case.sources:
         raise InputError(f"The case has no {on} image to write labels on. Give another --grid.")
-    if kind_of(arguments.output) is EXPORTS["dicom-seg"]:
+    if needs_dicom(arguments.output):
         check_dicom_source(arguments.output, case, on)
     return on

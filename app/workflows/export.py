@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,7 +32,7 @@ class _ExportRequest:
     overwrite: bool
 
 
-def _write_labels(request: _ExportRequest) -> tuple[str, ...]:
+def _write_labels(request: _ExportRequest, *, as_rtstruct: bool = False) -> tuple[str, ...]:
     return core.save_labels(
         request.labels,
         request.path,
@@ -40,6 +41,7 @@ def _write_labels(request: _ExportRequest) -> tuple[str, ...]:
         on=request.on,
         edited=request.edited,
         overwrite=request.overwrite,
+        as_rtstruct=as_rtstruct,
     )
 
 
@@ -103,6 +105,10 @@ class Export:
         if not (self.is_folder or path.name.lower().endswith(self.suffixes)):
             suffixes = " or ".join(self.suffixes)
             raise InputError(f"Cannot write {path} as {self.name}. End its name in {suffixes}.")
+        if self.name == "dicom-seg" and kind_of(path) is not self:
+            raise InputError(
+                f"Cannot write {path} as {self.name}: its name says RTSTRUCT. Change it."
+            )
 
     def grids(self, case: Case) -> list[Modality | None]:
         """List the values that `on` may take, the default first. None is the case's own grid."""
@@ -124,6 +130,14 @@ EXPORTS = {
     for kind in (
         Export("nifti", "NIfTI label volume", (".nii.gz", ".nii")),
         Export("dicom-seg", "DICOM-SEG", (".dcm",), takes_scheme=False, needs_dicom=True),
+        Export(
+            "rtstruct",
+            "RTSTRUCT for radiotherapy",
+            (".rtstruct.dcm", ".dcm"),
+            partial(_write_labels, as_rtstruct=True),
+            takes_scheme=False,
+            needs_dicom=True,
+        ),
         Export("slicer", "3D Slicer segmentation", (".seg.nrrd",)),
         Export("nrrd", "NRRD label volume", (".nrrd",)),
         Export("mha", "MetaImage label volume", (".mha",)),
@@ -156,25 +170,34 @@ EXPORTS = {
 
 
 def kind_of(path: Path) -> Export | None:
-    """Return the kind of export that a file's suffix names, if any."""
+    """Return the kind of export that a file's suffix names, if any: the first of the longest."""
     name = path.name.lower()
-    return next((kind for kind in EXPORTS.values() if name.endswith(kind.suffixes)), None)
+    fitting = [
+        (end, kind) for kind in EXPORTS.values() for end in kind.suffixes if name.endswith(end)
+    ]
+    return max(fitting, key=lambda pair: len(pair[0]))[1] if fitting else None
+
+
+def needs_dicom(path: Path) -> bool:
+    """Check whether a file's suffix names an export that refers to a DICOM series."""
+    kind = kind_of(path)
+    return kind is not None and kind.needs_dicom
 
 
 def check_planned(path: Path, case: Case | None, *, kind: OutputKind, overwrite: bool) -> None:
-    """Check an output as `check_output` does, but let DICOM-SEG wait for a case not yet loaded."""
+    """Check an output as `check_output` does, but let DICOM wait for a case not yet loaded."""
     from gliomap.core.io.files.outputs import Output
 
-    if case is None and kind is OutputKind.LABELS and kind_of(path) is EXPORTS["dicom-seg"]:
+    if case is None and kind is OutputKind.LABELS and needs_dicom(path):
         Output(kind, overwrite).check(path)
     else:
         core.check_output(path, case, kind=kind, overwrite=overwrite)
 
 
 def check_dicom_source(path: Path, case: Case, on: Modality | None) -> None:
-    """Refuse, before the work, a series that a DICOM-SEG on this sequence could not refer to."""
+    """Refuse, before the work, a series that DICOM labels on this sequence could not refer to."""
     from gliomap.core.io.export.destination import dicom_sequences
-    from gliomap.core.io.formats.dicom.seg_writing import check_source
+    from gliomap.core.io.formats.dicom.derived.source_series import check_source
 
     if fitting := [name for name in dicom_sequences(case) if on in (None, name)]:
         check_source(case.sources[fitting[0]].dicom_files, path)

@@ -22,7 +22,7 @@ from gliomap.core.schemes import find_scheme
 from gliomap.sample_data import synthetic_case
 
 # Keys of DICOM series, which are no paths and so cannot name the patient.
-_NAMELESS_KEY = re.compile(r"((series|seg)(-[0-9a-z]+)+)?")
+_NAMELESS_KEY = re.compile(r"((series|seg|rtstruct)(-[0-9a-z]+)+)?")
 
 
 class ImagesNotFound(InputError):

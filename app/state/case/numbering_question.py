@@ -22,12 +22,25 @@ class NumberingNeeded(InputError):
         """Read the values of these files. `cause` is the error that asked for a scheme, if any."""
         from gliomap.core.io.labels.segment_files import open_labels
 
-        volumes = (open_labels(file).volume.read() for file in files)
+        opened = [open_labels(file) for file in files]
+        if len(opened) == 1 and (structures := opened[0].structures):
+            from gliomap.core.io.labels.roi_choice import list_rois, offered_rois
+
+            rois = offered_rois(structures)
+            why = _without_advice(cause) if cause else f"The ROIs are {list_rois(rois)}."
+            question = cls(f"{why} Give each number a tissue.", [roi.number for roi in rois])
+            question.schemes = []  # no edition numbers ROIs
+            return question
+        volumes = (each.volume.read() for each in opened)
         found = {v for voxels in volumes for v in np.rint(np.unique(voxels[voxels > 0])).tolist()}
         return cls(cls.text_for(cause), sorted(int(value) for value in found if 0 < value < np.inf))
 
     @staticmethod
     def text_for(cause: InputError | None) -> str:
         """Word the question, with the cause but not its advice, which the form replaces."""
-        why = f"{str(cause).partition(' Name the scheme')[0]} " if cause else ""
+        why = f"{_without_advice(cause)} " if cause else ""
         return f"{why}Choose a numbering, or give each value a tissue."
+
+
+def _without_advice(cause: InputError) -> str:
+    return str(cause).partition(" Name the scheme")[0]

@@ -71,7 +71,7 @@ def labels_output(
 
 
 def dicom_sequences(case: Case | None) -> list[Modality]:
-    """List the sequences that a DICOM-SEG can refer to, the best first."""
+    """List the sequences that a DICOM-SEG or an RTSTRUCT can refer to, the best first."""
     sources = case.sources if case else {}
     return [name for name in _DICOM_PREFERENCE if name in sources and sources[name].dicom_files]
 

@@ -15,7 +15,10 @@ from gliomap.core.tissues import Region, Tissue
 
 DICOM_SUFFIX = ".dcm"
 LABEL_SUFFIXES = (*WRITE_SUFFIXES, SLICER_SUFFIX, DICOM_SUFFIX)
-NEEDS_DICOM = "DICOM-SEG refers to the images it was drawn on, and no DICOM series was opened."
+NEEDS_DICOM = (
+    "A DICOM-SEG or an RTSTRUCT refers to the images it was drawn on, "
+    "and no DICOM series was opened."
+)
 # The files that each kind of folder may hold.
 FOLDER_FILES = {
     OutputKind.MASK: [f"{region}.nii.gz" for region in Region],
@@ -63,7 +66,7 @@ def check_output(
         If a file is there that only `overwrite` replaces.
     InputError
         If the suffix is not allowed, or the file cannot be written or is one of the case's own.
-        For DICOM-SEG, also if the case has no DICOM series.
+        For DICOM-SEG and RTSTRUCT, also if the case has no DICOM series.
 
     Examples
     --------

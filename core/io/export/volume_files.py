@@ -31,7 +31,7 @@ from gliomap.core.io.files.outputs import Output, write_output
 from gliomap.core.io.files.paths import full_suffix
 from gliomap.core.io.files.seals import OutputKind
 from gliomap.core.io.formats.stamp import Stamp
-from gliomap.core.io.formats.suffixes import SLICER_SUFFIX
+from gliomap.core.io.formats.suffixes import RTSTRUCT_SUFFIX, SLICER_SUFFIX
 from gliomap.core.io.formats.volume_formats import write_volume
 from gliomap.core.io.labels.record_text import encode_record
 from gliomap.core.label_map import LabelMap
@@ -58,6 +58,7 @@ def save_labels(
     edited: bool = False,
     overwrite: bool = False,
     other_exam: bool = False,
+    as_rtstruct: bool = False,
 ) -> tuple[str, ...]:
     """Write labels in the format that the suffix names.
 
@@ -66,19 +67,19 @@ def save_labels(
     labels
         The labels to write.
     path
-        The file to write: `.nii.gz`, `.nii`, `.mha`, `.nrrd`, 3D Slicer's `.seg.nrrd`, or `.dcm`
-        for DICOM-SEG, which needs a case that was read from DICOM.
+        The file to write: `.nii.gz`, `.nii`, `.mha`, `.nrrd`, 3D Slicer's `.seg.nrrd`, `.dcm` for
+        DICOM-SEG, or `.rtstruct.dcm` for RTSTRUCT. The last two need a DICOM case.
     case
         The case on whose grid the labels are to lie. By default they lie on their own.
     scheme
         The label scheme, by name or stated as in `1=enhancing,2=necrosis,3=edema`. The file records
         it. By default it is the case's own, else brats2021.
-        DICOM-SEG has codes in place of a scheme.
+        DICOM has names and codes in place of a scheme.
     as_reference
         Let a case take the file for its reference. By default the file is marked as a result,
         which no case takes.
     on
-        A sequence of `case`, to write on its original grid instead. DICOM-SEG lies on T1c by
+        A sequence of `case`, to write on its original grid instead. DICOM labels lie on T1c by
         default, or on the next best DICOM series.
     edited
         Whether a person changed the labels. The file records that, and is then replaced only by
@@ -87,6 +88,8 @@ def save_labels(
         Also replace a file that is not gliomap's own unchanged output of this kind.
     other_exam
         Write the labels even if they were made on another exam than the case's.
+    as_rtstruct
+        Write an RTSTRUCT under any name that ends in `.dcm`.
 
     Returns
     -------
@@ -113,7 +116,7 @@ def save_labels(
     path = Path(path)
     labels = labels_to_save(labels, case, edited=edited, other_exam=other_exam)
     chosen = _choose_scheme(scheme, case)
-    check_format(path, case, LABEL_SUFFIXES)
+    check_format(path, case, (DICOM_SUFFIX,) if as_rtstruct else LABEL_SUFFIXES)
     content = OutputKind.REFERENCE if as_reference else OutputKind.LABELS
     output = labels_output(labels, case, content, overwrite=overwrite)
     is_dicom = full_suffix(path) == DICOM_SUFFIX
@@ -130,13 +133,16 @@ def save_labels(
     placed = place_labels(labels, path, case, on)
     record = encode_record(placed.labels, case, on=on, scheme=None if is_dicom else chosen)
     if is_dicom and case and on:
-        from gliomap.core.io.formats.dicom.seg_writing import encode_dicom_seg
+        from gliomap.core.io.formats.dicom.rtstruct.rtstruct_writing import encode_rtstruct
+        from gliomap.core.io.formats.dicom.seg.seg_writing import encode_dicom_seg
 
-        output.check(path)  # only this format takes long to encode
+        as_rtstruct = as_rtstruct or path.name.lower().endswith(RTSTRUCT_SUFFIX)
+        encode = encode_rtstruct if as_rtstruct else encode_dicom_seg
+        output.check(path)  # only these formats take long to encode
         stamp = Stamp(content, None, labels.regions, on)
         series = case.sources[on].dicom_files
         cropped, grid = placed.labels.cropped(), placed.labels.geometry
-        encoded, notes = encode_dicom_seg(path, cropped, grid, series, stamp, record)
+        encoded, notes = encode(path, cropped, grid, series, stamp, record)
         with output.write(path) as temporary:
             temporary.write_bytes(encoded)
     else:

@@ -10,6 +10,7 @@ from gliomap.core.io.formats.format_table import VOLUME_FORMATS
 READ_SUFFIXES = tuple(suffix for each in VOLUME_FORMATS for suffix in each.read_suffixes)
 WRITE_SUFFIXES = tuple(suffix for each in VOLUME_FORMATS for suffix in each.write_suffixes)
 SLICER_SUFFIX = ".seg.nrrd"
+RTSTRUCT_SUFFIX = ".rtstruct.dcm"
 DESCRIPTION_SUFFIXES = (".txt", ".label")  # of ITK-SNAP's label descriptions
 
 # Pairs of the suffix of a file of raw voxels and that of its header.

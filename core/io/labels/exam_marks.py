@@ -81,21 +81,25 @@ def exam_difference(
     return "they were made on other images" if differs else None
 
 
-def tag_difference(seg: Path, case: Case) -> str | None:
-    """Say if a DICOM-SEG names another patient, study or frame of reference than the case."""
-    from gliomap.core.io.formats.dicom.seg_reading import exam_tags
+def tag_difference(file: Path, case: Case, *, any_study: bool = False) -> str | None:
+    """Say if DICOM labels name another patient, study or frame of reference than the case."""
+    from gliomap.core.io.formats.dicom.derived.exam_tags import exam_tags
 
-    what = differing_tag(exam_tags(seg), _series_tags(case))
+    stated = exam_tags(file)
+    if any_study:
+        stated.pop("StudyInstanceUID", None)
+    what = differing_tag(stated, _series_tags(case))
     return what and f"their DICOM tags name another {what}"
 
 
 def differing_tag(stated: Mapping[str, str], series: Sequence[Mapping[str, str]]) -> str | None:
     """Name what DICOM tags state that none of the series do: patient, study or frame."""
+    differing = []
     for tag, what in _WHAT_TAGS_TELL.items():
         own, *others = (_comparable(tag, tags.get(tag, "")) for tags in (stated, *series))
         if own and others and all(others) and own not in others:
-            return what
-    return None
+            differing.append(what)
+    return "patient" if "patient" in differing else " and ".join(differing) or None
 
 
 def other_exam_error(name: str, cause: str) -> OtherExam:
@@ -182,7 +186,7 @@ def _series_tags(case: Case) -> Sequence[Mapping[str, str]]:
     files = [source.dicom_files[0] for source in case.sources.values() if source.dicom_files]
     if not files:
         return []
-    from gliomap.core.io.formats.dicom.seg_reading import exam_tags
+    from gliomap.core.io.formats.dicom.derived.exam_tags import exam_tags
 
     return [exam_tags(file) for file in files]
 

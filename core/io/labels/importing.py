@@ -41,7 +41,7 @@ def import_labels(
     Parameters
     ----------
     path
-        A label volume, a DICOM-SEG file, or a folder of region masks.
+        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks.
     case
         The case that the labels belong to.
     scheme
@@ -115,7 +115,9 @@ def import_labels(
 def file_difference(opened: StoredLabels, case: Case, take_grid: bool) -> str | None:
     """Say what in a label file's DICOM tags or record shows another exam; None if nothing does."""
     volume = opened.volume
-    if is_dicom(volume.path) and (cause := tag_difference(volume.path, case)):
+    # A planning system may file contours under a study of its own.
+    any_study = bool(opened.structures and _series_named(opened, case))
+    if is_dicom(volume.path) and (cause := tag_difference(volume.path, case, any_study=any_study)):
         return cause
     if stored := decode_record(volume.record):
         shift = case.scan.geometry.affine @ np.linalg.inv(volume.geometry.affine)
@@ -146,7 +148,7 @@ def drawn_on(opened: StoredLabels, case: Case) -> list[Modality]:
         if on and (stored := decode_record(opened.volume.record)):
             on = role_now(stored.record, on, case)
         return [name for name in case.sources if name == on]
-    if share_lattice(grid, case.scan.geometry):
+    if opened.structures or share_lattice(grid, case.scan.geometry):
         return []
     return [name for name, source in case.sources.items() if share_lattice(grid, source.geometry)]
 

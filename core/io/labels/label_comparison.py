@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from gliomap.core.geometry.alignment import share_lattice
+from gliomap.core.geometry.volume import Geometry
 from gliomap.core.io.formats.suffixes import is_dicom
 from gliomap.core.io.labels.exam_marks import differing_tag
+from gliomap.core.io.labels.segment_files import has_contours, open_labels
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import ExamMark
 from gliomap.core.label_resampling import resample_labels
@@ -17,7 +19,7 @@ from gliomap.core.label_resampling import resample_labels
 def why_other_exams(files: tuple[Path, Path], labels: tuple[LabelMap, LabelMap]) -> str | None:
     """Say what shows that two label files belong to different exams, if anything does."""
     if all(map(is_dicom, files)):
-        from gliomap.core.io.formats.dicom.seg_reading import exam_tags
+        from gliomap.core.io.formats.dicom.derived.exam_tags import exam_tags
 
         one, other = map(exam_tags, files)
         if what := differing_tag(one, [other]):
@@ -36,6 +38,14 @@ def why_other_exams(files: tuple[Path, Path], labels: tuple[LabelMap, LabelMap])
     # Two sequences of one exam differ too, so only images in the same role speak against it.
     differs = (True, False) in verdicts and not any(is_same for _, is_same in verdicts)
     return "they were made on different images" if differs else None
+
+
+def grids_for_contours(file: Path, other: Path) -> list[Geometry]:
+    """Return the grid of the `other` file for an RTSTRUCT to be filled on, if it has a true one."""
+    if not has_contours(file):
+        return []
+    opened = open_labels(other)
+    return [] if opened.structures and not opened.structures.grid else [opened.volume.geometry]
 
 
 def fields_of_view_differ(first: ExamMark | None, second: ExamMark | None) -> bool:

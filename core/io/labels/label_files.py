@@ -26,7 +26,12 @@ from gliomap.core.io.formats.suffixes import is_dicom
 from gliomap.core.io.labels.dataset_labels import dataset_mapping
 from gliomap.core.io.labels.record_text import decode_record
 from gliomap.core.io.labels.scheme_choice import LabelMapping, choose_mapping
-from gliomap.core.io.labels.segment_files import StoredLabels, open_labels
+from gliomap.core.io.labels.segment_files import (
+    StoredLabels,
+    has_contours,
+    open_contours,
+    open_labels,
+)
 from gliomap.core.io.labels.segment_merging import flatten_segments
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
@@ -76,7 +81,7 @@ def load_labels(
     Parameters
     ----------
     path
-        A label volume, a DICOM-SEG file, or a folder of region masks.
+        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks.
     scheme
         The name of the file's label scheme. By default it is inferred.
     grid
@@ -124,10 +129,11 @@ def read_labels(
     Parameters
     ----------
     path
-        A label volume, a DICOM-SEG file, or a folder of region masks.
+        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks.
     scheme
         The name of the file's label scheme. By default it is inferred from the file's metadata,
-        else from the names, else from the values.
+        else from the names, else from the values. For an RTSTRUCT, a stated scheme such as
+        `3=core,5=whole` chooses ROIs by their numbers.
     grid
         The grid to place the labels on, by their affine. By default they stay on their own.
     take_grid
@@ -141,7 +147,8 @@ def read_labels(
         A 4 x 4 transform from the labels' millimeters to the grid's, applied first.
     sources
         The grids of the images that the labels may have been drawn on; by default, `grid`. They
-        space the slices of a DICOM-SEG that does not.
+        space the slices of a DICOM-SEG that does not, and an RTSTRUCT is filled on the one whose
+        slices its contours lie on.
 
     Returns
     -------
@@ -170,15 +177,14 @@ def read_labels(
     >>> read.notes[0]
     'tumor.nii.gz is read as brats2023 (...), as the file records.'
     """
-    opened = open_on(Path(path), sources or ([grid] if grid else []))
+    opened = open_on(Path(path), sources or ([grid] if grid else []), scheme)
     volume, segments, stamp = opened.volume, opened.segments, opened.stamp
     own = volume.geometry
     moved = volume if motion is None else replace(volume, geometry=own.moved(motion))
     source = moved.geometry if grid is None else _source_grid(moved, grid, take_grid)
 
-    layers = volume.read().reshape((*own.shape, -1), order="A")
-    box = bounding_box(layers)[:3]
-    stored, rounding_notes = _whole_numbers(volume.path, layers[box])
+    layers, box, reading_notes = opened.read_labeled()
+    stored, rounding_notes = _whole_numbers(volume.path, layers)
     mapping: LabelMapping
     names = [bare_name(volume.path), *case_names]
     if from_segments := opened.tissues_from_segments(stored, names, scheme):
@@ -196,7 +202,8 @@ def read_labels(
             case_scheme=case_scheme,
         )
         logger.info("Reading labels as %s", mapping.reason)
-    notes = [f"{volume.path.name} is read as {mapping.reason}.", *volume.notes, *rounding_notes]
+    notes = [f"{volume.path.name} is read as {mapping.reason}.", *volume.notes]
+    notes += [*reading_notes, *rounding_notes]
 
     cropped = own.cropped(box)
     ignored = np.isin(values, list(mapping.ignored)) if mapping.ignored else None
@@ -222,11 +229,13 @@ def read_labels(
     return LabelFile(labels, mapping.scheme, tuple(notes), routine)
 
 
-def open_on(path: Path, sources: Sequence[Geometry]) -> StoredLabels:
+def open_on(path: Path, sources: Sequence[Geometry], scheme: str | None) -> StoredLabels:
     """Open a label file that was drawn on one of these grids, the likeliest first."""
+    if has_contours(path):
+        return open_contours(path, sources, scheme)
     opened = open_labels(path)
     if sources and is_dicom(path) and opened.volume.remarks:  # its spacing is a guess
-        from gliomap.core.io.formats.dicom.seg_reading import open_dicom_seg
+        from gliomap.core.io.formats.dicom.seg.seg_reading import open_dicom_seg
 
         return replace(opened, volume=open_dicom_seg(path, sources)[0])
     return opened

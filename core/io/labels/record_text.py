@@ -50,7 +50,7 @@ class StoredRecord:
     def apply(self, read: LabelMap, *, is_seg: bool) -> tuple[LabelMap, bool]:
         """Give labels on their file's grid what still holds, and tell whether they are unchanged.
 
-        A DICOM-SEG tells every tissue, so none is restored there. Its grid may grow.
+        A DICOM-SEG or an RTSTRUCT tells every tissue, so none is restored there. Its grid may grow.
         """
         record, grid = self.record, read.geometry
         if self.on and self.on in record.motions:
@@ -86,7 +86,7 @@ def encode_record(
     """Encode the labels' record, and the tissues that their file loses, as one line of ASCII.
 
     The labels lie on the file's grid already, which is the original one of the sequence `on`, if
-    that is given. `scheme` is None for region masks and DICOM-SEG. `edited` says that a person
+    that is given. `scheme` is None for region masks and DICOM. `edited` says that a person
     changed them. Raises `OtherExam` if they belong to another exam than the case's.
     """
     record = labels.current_record().by_a_person() if edited else labels.current_record()

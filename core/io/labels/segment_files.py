@@ -1,8 +1,9 @@
 """Opening a file of labels, with the segments that it or the files beside it name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from gliomap.core.errors import InputError, SchemeNeeded
 from gliomap.core.geometry.alignment import align, share_lattice
 from gliomap.core.geometry.boxes import bounding_box
-from gliomap.core.geometry.volume import Array
+from gliomap.core.geometry.volume import Array, Box, Geometry
 from gliomap.core.geometry.voxels import values_present
 from gliomap.core.io.discovery.editions import scheme_by_names
 from gliomap.core.io.files.atomic import INCOMPLETE
@@ -29,6 +30,12 @@ from gliomap.core.schemes import SCHEME_NAMES, SCHEMES
 from gliomap.core.schemes.tissue_words import TissueMeaning
 from gliomap.core.tissues import Region
 
+if TYPE_CHECKING:
+    from gliomap.core.io.formats.dicom.rtstruct.rtstruct_reading import StructureSet
+
+# The layers of the box that holds all labels, that box, and notes on reading them.
+LabeledBox = tuple[Array, Box, Sequence[str]]
+
 
 @dataclass(frozen=True, eq=False)
 class StoredLabels:
@@ -36,7 +43,8 @@ class StoredLabels:
 
     `files` are all that it is read from. `naming` says, for a note, where the tissues come from.
     `series` is the UID of the images that it was drawn on. `has_own_values` is False where the
-    values only number the segments, so that no scheme can apply to them.
+    values only number the segments, so that no scheme can apply to them. An RTSTRUCT has its
+    `structures`, and a function to `fill` the contours of its segments.
     """
 
     volume: StoredVolume
@@ -46,11 +54,21 @@ class StoredLabels:
     naming: str = "the tissues its segments name"
     series: str | None = None
     has_own_values: bool = True
+    structures: "StructureSet | None" = None
+    fill: Callable[[], LabeledBox] | None = None
+
+    def read_labeled(self) -> LabeledBox:
+        """Read the part of the volume that has labels, with a fourth axis of layers."""
+        if self.fill:
+            return self.fill()
+        layers = self.volume.read().reshape((*self.volume.geometry.shape, -1), order="A")
+        box = bounding_box(layers)[:3]
+        return layers[box], box, ()
 
     def describes_itself(self) -> bool:
         """Check whether the file records its scheme, or has names for its values."""
         is_named = any(segment.meanings != (TissueMeaning.UNNAMED,) for segment in self.segments)
-        if self.stamp or is_named:
+        if self.stamp or self.structures or is_named:
             return True
         # Without a list of values, only a description of the file's own name is found.
         return not self.segments and bool(find_description(self.volume.path, (), any_name=False))
@@ -119,11 +137,13 @@ def _require_tumor(path: Path, segments: Sequence[Segment]) -> None:
 
 
 def open_labels(path: Path) -> StoredLabels:
-    """Open a label volume, a DICOM-SEG, or a folder of region masks or one mask in it."""
+    """Open a label volume, a DICOM-SEG, an RTSTRUCT, or a folder of masks or one mask in it."""
     if is_folder(path) and (masks := masks_in(path)):
         return _open_masks(path, masks)
+    if has_contours(path):
+        return open_contours(path, (), None, is_final=False)
     if is_dicom(path):
-        from gliomap.core.io.formats.dicom.seg_reading import open_dicom_seg
+        from gliomap.core.io.formats.dicom.seg.seg_reading import open_dicom_seg
 
         volume, segments, stamp, series = open_dicom_seg(path)
         return StoredLabels(volume, segments, stamp, (path,), series=series, has_own_values=False)
@@ -138,6 +158,68 @@ def open_labels(path: Path) -> StoredLabels:
     if not segments:
         volume.require_one_layer()
     return StoredLabels(volume, segments, stamp, (volume.path,))
+
+
+def has_contours(path: Path) -> bool:
+    """Check whether a file is an RTSTRUCT, without importing pydicom for other formats."""
+    if not is_dicom(path):
+        return False
+    from gliomap.core.io.formats.dicom.rtstruct.rtstruct_reading import is_structure_set
+
+    return is_structure_set(path)
+
+
+def open_contours(
+    path: Path, sources: Sequence[Geometry], scheme: str | None, *, is_final: bool = True
+) -> StoredLabels:
+    """Open the tumor's ROIs in an RTSTRUCT that may have been drawn on one of these grids.
+
+    Unless `is_final`, a file whose ROIs cannot be chosen yet opens without any, so that its exam
+    can be checked before the user is asked about them.
+    """
+    from gliomap.core.io.formats.dicom.derived.record_tags import stated_authorship
+    from gliomap.core.io.formats.dicom.rtstruct.contour_grid import fill_rois, find_grid
+    from gliomap.core.io.formats.dicom.rtstruct.rtstruct_reading import read_structure_set
+    from gliomap.core.io.labels.roi_choice import RoiChoice, check_rivals, choose_rois
+
+    file = read_structure_set(path)
+    try:
+        choice = choose_rois(file, scheme)
+        grid = find_grid(file, choice.rois, sources)
+    except InputError:
+        if is_final:
+            raise
+        choice, grid = RoiChoice((), (), "", ()), find_grid(file, (), sources)
+
+    def fill() -> LabeledBox:
+        layers, notes = fill_rois(file, choice.rois, grid)
+        check_rivals(file, choice, layers)
+        return layers, grid.box, notes
+
+    def read() -> Array:
+        numbers = np.zeros(grid.geometry.shape, np.uint8, order="F")
+        numbers[grid.box] = fill_rois(file, choice.rois, grid)[0].max(axis=3, initial=0)
+        return numbers
+
+    volume = StoredVolume(
+        path,
+        grid.geometry,
+        read,
+        metadata=stated_authorship({roi.algorithm for roi in choice.rois}, set()),
+        remarks=(*choice.notes, *grid.notes),
+        record=file.record,
+    )
+    return StoredLabels(
+        volume,
+        choice.segments,
+        None if choice.is_stated else file.stamp,
+        (path,),
+        choice.reason,
+        file.series,
+        has_own_values=False,
+        structures=file,
+        fill=fill,
+    )
 
 
 def masks_in(folder: Path) -> dict[Region, Path]:

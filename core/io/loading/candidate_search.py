@@ -67,7 +67,14 @@ class CaseCandidates:
             Candidate(f"seg-{at}", "DICOM-SEG", REFERENCE, path, partial(_open_labels, path), True)
             for at, path in enumerate(study.segmentations, 1)
         ]
-        return [*study.series, *named, *segmentations]
+        # Contours are mostly drawn for treatment, so any other labels are the likelier reference.
+        has_labels = any(each.role == REFERENCE for each in (*named, *segmentations))
+        structure_sets = [
+            Candidate(f"rtstruct-{at}", "RTSTRUCT", role, path, partial(_open_labels, path), True)
+            for at, path in enumerate(study.structure_sets, 1)
+            for role in [REFERENCE if path == self.entry.chosen or not has_labels else None]
+        ]
+        return [*study.series, *named, *segmentations, *structure_sets]
 
     def each_volume(self) -> list[Candidate]:
         """List the candidates, with the volumes of a 4-D file one by one."""
@@ -160,7 +167,7 @@ class CaseCandidates:
 
 
 def _open_labels(path: Path) -> StoredVolume:
-    """Open a DICOM-SEG, or a folder of masks."""
+    """Open a DICOM-SEG, an RTSTRUCT, or a folder of masks."""
     from gliomap.core.io.labels.segment_files import open_labels
 
     return replace(open_labels(path).volume, title="Segments")

@@ -39,10 +39,11 @@ _MAX_STACKS_LISTED = 8  # of a diffusion or perfusion series, which has hundreds
 
 @dataclass(frozen=True)
 class StudyContents:
-    """A study's image series, its DICOM-SEG files, and notes on the files left out."""
+    """A study's image series, its DICOM-SEG and RTSTRUCT files, and notes on the files left out."""
 
     series: list[Candidate]
     segmentations: list[Path]
+    structure_sets: list[Path]
     notes: list[str]
 
 
@@ -53,7 +54,7 @@ def read_study(
 
     The series with the file `chosen` wins over others of its role.
     """
-    frames, segmentations, notes = _read_headers(study, headers, progress)
+    frames, labels, notes = _read_headers(study, headers, progress)
     stacks: dict[Candidate, Stack] = {}
     seen: Counter[object] = Counter()
     for series in split_into_stacks(frames):
@@ -66,21 +67,23 @@ def read_study(
             )
     candidates = _keep_best_roles(stacks, chosen)
     logger.info(
-        "The study's %d files hold %d image volumes and %d DICOM-SEG",
+        "The study's %d files hold %d image volumes and %d label files",
         len(study.files),
         len(candidates),
-        len(segmentations),
+        sum(map(len, labels.values())),
     )
     for proposed, kept in zip(stacks, candidates, strict=True):
         logger.debug("%s: proposed as %s, kept as %s", kept.key, proposed.role, kept.role)
-    return StudyContents(candidates, segmentations, notes)
+    return StudyContents(
+        candidates, labels[DicomKind.SEGMENTATION], labels[DicomKind.STRUCTURE_SET], notes
+    )
 
 
 def _read_headers(
     study: DicomStudy, headers: HeaderCache, progress: Progress
-) -> tuple[list[DicomFrame], list[Path], list[str]]:
+) -> tuple[list[DicomFrame], dict[DicomKind, list[Path]], list[str]]:
     frames: list[DicomFrame] = []
-    segmentations: list[Path] = []
+    labels: dict[DicomKind, list[Path]] = {DicomKind.SEGMENTATION: [], DicomKind.STRUCTURE_SET: []}
     foreign = broken = 0
     skipped: Counter[DicomKind] = Counter()
     for at, file in enumerate(study.files):
@@ -88,14 +91,15 @@ def _read_headers(
             progress.stage("Reading the DICOM headers", 0.3 * at / len(study.files))
         if (contents := headers.contents(file)) is None:
             broken += is_dicom(file)
-        elif contents.kind not in (None, DicomKind.IMAGE, DicomKind.SEGMENTATION):
+        elif contents.kind not in (None, DicomKind.IMAGE, *labels):
             skipped[contents.kind or DicomKind.OTHER] += 1
         elif contents.identity is None:
             broken += 1
         elif contents.identity.study != study.digest:
             foreign += 1
         elif contents.identity.series is None:
-            segmentations += [] if is_own_output(file) else [file]
+            of_kind = labels.get(contents.kind or DicomKind.OTHER, labels[DicomKind.SEGMENTATION])
+            of_kind += [] if is_own_output(file) else [file]
         else:
             frames += contents.frames
             broken += not contents.frames
@@ -103,9 +107,7 @@ def _read_headers(
     notes = [f"{n} of the DICOM files {why} and were left out." for why, n in left_out.items() if n]
     for kind, count in skipped.items():
         logger.info("Files skipped, each of them %s: %d", kind.value, count)
-    if DicomKind.STRUCTURE_SET in skipped:
-        notes.append(f"The study has {DicomKind.STRUCTURE_SET.value}, whose contours are not read.")
-    return frames, segmentations, notes
+    return frames, labels, notes
 
 
 def _make_candidate(

@@ -17,11 +17,12 @@ from gliomap.core.io.labels.exam_marks import OtherExam, refusal_of_exam
 from gliomap.core.io.labels.importing import drawn_on, file_difference, source_grids, with_exam_mark
 from gliomap.core.io.labels.label_files import read_labels
 from gliomap.core.io.labels.scheme_choice import NotTumor
-from gliomap.core.io.labels.segment_files import open_labels
+from gliomap.core.io.labels.segment_files import has_contours, open_labels
 from gliomap.core.io.loading.candidate import REFERENCE, Candidate
 from gliomap.core.io.loading.role_choice import resolve_roles
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_resampling import following
+from gliomap.core.schemes import SCHEMES
 
 logger = logging.getLogger(__name__)
 
@@ -54,14 +55,15 @@ def add_reference(
         note = "The case's label file names no tumor, so it is not taken as the reference."
         return replace(case, reference_file=None, notes=(*case.notes, note))
     except InputError as error:
-        # Nothing says that a study's DICOM-SEG is of the tumor.
+        # Nothing says that a study's DICOM-SEG or RTSTRUCT is of the tumor.
         if is_named or not all(is_dicom(each.path) for each in candidates):
             raise
         is_foreign = isinstance(error, OtherExam)
-    logger.info("The study's DICOM-SEG is not taken as the reference")
-    note = "The study has DICOM-SEG, which is not taken as the reference unless it is named."
+    kind = "RTSTRUCT" if has_contours(candidates[0].path) else "DICOM-SEG"
+    logger.info("The study's %s is not taken as the reference", kind)
+    note = f"The study has {kind}, which is not taken as the reference unless it is named."
     if is_foreign:
-        note = "The folder has DICOM-SEG of another exam, which is not taken as the reference."
+        note = f"The folder has {kind} of another exam, which is not taken as the reference."
     return replace(case, reference_file=None, notes=(*case.notes, note))
 
 
@@ -113,7 +115,9 @@ def _add_labels(
                 "neither's registration. Check its place."
             )
         logger.info("The case has reference labels")
-        scheme = read.scheme or case.scheme
+        # The numbers of ROIs are no scheme to write labels in.
+        is_of_rois = opened.structures and case.scheme not in SCHEMES
+        scheme = None if is_of_rois else read.scheme or case.scheme
         case = replace(case, reference=reference, reference_file=file, scheme=scheme)
     if case.private:
         notes = [note.replace(file.name, "the reference") for note in notes]

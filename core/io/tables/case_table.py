@@ -22,7 +22,7 @@ from gliomap.core.io.tables.number_parsing import is_missing
 from gliomap.core.progress import Progress
 
 _CASE_COLUMN = re.compile(r"(case|patient|subject|exam)(id|name)?|id")
-_SERIES_KEY = re.compile(r"series-\d[\w-]*|seg-\d+")
+_SERIES_KEY = re.compile(r"series-\d[\w-]*|(seg|rtstruct)-\d+")
 _MAX_ID_LENGTH = 120  # characters, so that a file can be named after it
 
 _Cells = Mapping[Role, str]

@@ -1,5 +1,6 @@
 """`gliomap export`, from files as users have them."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -116,3 +117,24 @@ def test_a_worker_thread_writes_dicom_seg_from_a_zip_file(case, dicom, tmp_path)
     assert np.array_equal(
         load_labels(tmp_path / "x.dcm", grid=labels.geometry).tissues, labels.tissues
     )
+
+
+def test_a_structure_set_is_written_measured_and_scored(gliomap, case, dicom, tmp_path, voxels):
+    labels, path, back = case / "seg.nii.gz", tmp_path / "RS.dcm", tmp_path / "back.nii"
+    words = ("-o", path, "--format", "rtstruct", *KNOWN)
+    assert "no DICOM series" in gliomap("export", labels, case, *words).err
+    status, _, err = gliomap("export", labels, dicom, *words)
+    assert status == 0
+    assert "Doe" not in err
+    assert gliomap("export", path, "-o", back).status == 0
+    assert np.array_equal(voxels(back), voxels(labels))
+    measured = (gliomap("measure", dicom, "--segmentation", one, "--json") for one in (path, back))
+    first, second = (json.loads(each.out)["volumes_ml"] for each in measured)
+    assert first == second
+    # As a planning system returns it: without the tag that tells its grid.
+    written = pydicom.dcmread(path)
+    written.remove_private_tags()
+    written.save_as(path)
+    for files in ((path, back), (back, path), (path, path)):
+        scores = json.loads(gliomap("score", *files, "--json").out)
+        assert [scores[region]["dice"] for region in Region] == [1, 1, 1]

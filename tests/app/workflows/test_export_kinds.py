@@ -19,6 +19,7 @@ def case():
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
+        ("a.RTSTRUCT.dcm", "rtstruct"),
         ("a.nii.gz", "nifti"),
         ("A.NII", "nifti"),
         ("a.seg.nrrd", "slicer"),
@@ -47,10 +48,10 @@ def test_the_scheme_changes_the_output_just_where_the_table_says(case, tmp_path,
     assert (written[0] != written[1]) == kind.takes_scheme
 
 
-def test_only_dicom_seg_is_unavailable_without_dicom(case):
+def test_only_dicom_is_unavailable_without_dicom(case):
     for given in (case, None):
         unavailable = [name for name, kind in EXPORTS.items() if kind.why_unavailable(given)]
-        assert unavailable == ["dicom-seg"]
+        assert unavailable == ["dicom-seg", "rtstruct"]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from pydicom import Dataset
 from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag
+from pydicom.uid import RTStructureSetStorage
 
 from gliomap.core.case import Exam
 from gliomap.core.errors import InputError
@@ -39,8 +40,8 @@ class DicomIdentity:
     """The study and series that a DICOM file belongs to.
 
     `study` is a digest of the patient's and the study's tags. `series` holds the series' number and
-    description, and is None for a segmentation. `when` is the study's date and time, and
-    `frame_uid` the frame of reference. `patient` is a digest of who the tags name, if anyone.
+    description, and is None for a DICOM-SEG or an RTSTRUCT. `when` is the study's date and time,
+    and `frame_uid` the frame of reference. `patient` is a digest of who the tags name, if anyone.
     """
 
     study: str
@@ -109,10 +110,11 @@ def is_in_order(header: Dataset) -> bool:
 
 
 def identity_of(header: Dataset) -> DicomIdentity | None:
-    """Return a header's study and series, or None if it has no image."""
-    if "Columns" not in header:
-        return None
+    """Return a header's study and series, or None if it has neither an image nor contours."""
     with suppress_warnings():
+        has_contours = text(header, "SOPClassUID") == RTStructureSetStorage
+        if "Columns" not in header and not has_contours:
+            return None
         uid, date = text(header, "StudyInstanceUID"), text(header, "StudyDate")
         # With the date, since some anonymizers give every study the same UID.
         study = date, uid or text(header, "FrameOfReferenceUID")
@@ -122,7 +124,7 @@ def identity_of(header: Dataset) -> DicomIdentity | None:
             digest(text(header, "PatientID"), _patient_name(header).casefold(), study),
             uid,
             text(header, "SeriesInstanceUID"),
-            None if text(header, "Modality") == "SEG" else series,
+            None if has_contours or text(header, "Modality") == "SEG" else series,
             date + text(header, "StudyTime"),
             text(header, "FrameOfReferenceUID"),
             _patient_digest(exam),
@@ -189,10 +191,15 @@ def whole_description(header: Dataset) -> str:
 
 def description_of(header: Dataset) -> str:
     """Return the series' description as it may be shown: without any name, ID or date."""
+    return without_identifiers(whole_description(header), header)
+
+
+def without_identifiers(typed: str, header: Dataset) -> str:
+    """Remove the header's names and IDs, and any date, from a text that a person typed."""
     words = re.findall(r"[^\W_]{2,}", " ".join(text(header, tag) for tag in _IDENTIFIERS))
     names = (rf"(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])" for word in words[:20])
     pattern = "|".join([r"\d[\d./-]{4,}\d", *names])
-    cleaned = re.sub(pattern, " ", whole_description(header), flags=re.IGNORECASE)
+    cleaned = re.sub(pattern, " ", typed, flags=re.IGNORECASE)
     printable = "".join(letter if letter.isprintable() else " " for letter in cleaned)
     shown = " ".join(printable.split()).strip("^_-, ")
     return shown[:_MAX_DESCRIPTION_LENGTH]

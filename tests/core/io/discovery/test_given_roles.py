@@ -137,8 +137,7 @@ def test_sound_files_without_an_image_are_not_called_damaged(phantom, scanner, t
     assert phantom.is_in(case)
     assert "RTSTRUCT" in case.notes[-1]
     assert "damaged" not in str(case.notes)
-    with pytest.raises(InputError, match="is an RT structure set"):
-        load_case(contours)
+    assert phantom.is_in(load_case(contours))
 
 
 def test_unnamed_volumes_among_the_cases_of_a_folder_are_listed(phantom, tmp_path):

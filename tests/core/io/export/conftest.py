@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 
@@ -25,6 +26,28 @@ def series(phantom, tmp_path):
         return Source(geometry, dicom_files=tuple(files))
 
     return write
+
+
+@pytest.fixture
+def enhanced(series, tmp_path):
+    """The series as one multi-frame file with its slices in reverse, and those slices."""
+    source = series()
+    slices = [pydicom.dcmread(file) for file in reversed(source.dicom_files)]
+    image = pydicom.dcmread(source.dicom_files[0])
+    image.SOPClassUID = image.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedMRImageStorage
+    image.NumberOfFrames = len(slices)
+    image.PixelData = b"".join(one.PixelData for one in slices)
+    image.PerFrameFunctionalGroupsSequence = [pydicom.Dataset() for _ in slices]
+    for tag, group in (
+        ("ImagePositionPatient", "PlanePositionSequence"),
+        ("ImageOrientationPatient", "PlaneOrientationSequence"),
+        ("PixelSpacing", "PixelMeasuresSequence"),
+    ):
+        del image[tag]
+        for groups, one in zip(image.PerFrameFunctionalGroupsSequence, slices, strict=True):
+            setattr(groups, group, [pydicom.Dataset({one[tag].tag: one[tag]})])
+    image.save_as(tmp_path / "enhanced")
+    return replace(source, dicom_files=(tmp_path / "enhanced",)), slices
 
 
 @pytest.fixture

@@ -185,25 +185,9 @@ def test_odd_patient_tags_are_copied_as_they_are(series, case_on, check, path, t
     assert pydicom.dcmread(path).PatientName == tags["PatientName"]
 
 
-def test_an_enhanced_multi_frame_series(series, case_on, check, path, tmp_path):
-    source = series()
-    slices = [pydicom.dcmread(file) for file in reversed(source.dicom_files)]
-    image = pydicom.dcmread(source.dicom_files[0])
-    image.SOPClassUID = image.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedMRImageStorage
-    image.NumberOfFrames = len(slices)
-    image.PixelData = b"".join(one.PixelData for one in slices)
-    image.PerFrameFunctionalGroupsSequence = [pydicom.Dataset() for _ in slices]
-    for tag, group in (
-        ("ImagePositionPatient", "PlanePositionSequence"),
-        ("ImageOrientationPatient", "PlaneOrientationSequence"),
-        ("PixelSpacing", "PixelMeasuresSequence"),
-    ):
-        del image[tag]
-        for groups, one in zip(image.PerFrameFunctionalGroupsSequence, slices, strict=True):
-            setattr(groups, group, [pydicom.Dataset({one[tag].tag: one[tag]})])
-    image.save_as(tmp_path / "enhanced")
-
-    check(case_on(replace(source, dicom_files=(tmp_path / "enhanced",))))
+def test_an_enhanced_multi_frame_series(enhanced, case_on, check, path):
+    source, slices = enhanced
+    check(case_on(source))
     for groups in pydicom.dcmread(path).PerFrameFunctionalGroupsSequence:
         meant = groups.DerivationImageSequence[0].SourceImageSequence[0]
         assert meant.ReferencedSOPClassUID == pydicom.uid.EnhancedMRImageStorage

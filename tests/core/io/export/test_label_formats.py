@@ -274,7 +274,7 @@ def test_labels_beyond_a_sequence_are_reported(phantom, exam, series, tmp_path):
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
-def test_identifiers_go_into_dicom_seg_alone(phantom, exam, tmp_path, kind):
+def test_identifiers_go_into_dicom_alone(phantom, exam, tmp_path, kind):
     image = pydicom.dcmread(exam.sources[Modality.T1C].dicom_files[0])
     tags = ("PatientID", "PatientBirthDate", "StudyDate", "StudyInstanceUID", "SeriesInstanceUID")
     secrets = ["Quixote", "Alonso", *(str(image[tag].value) for tag in tags)]
@@ -289,7 +289,7 @@ def test_identifiers_go_into_dicom_seg_alone(phantom, exam, tmp_path, kind):
     for file in files:
         content = file.read_bytes()
         content += gzip.decompress(content) if file.suffix == ".gz" else b""
-        assert any(secret.encode() in content for secret in secrets) == (kind == "dicom-seg")
+        assert any(secret.encode() in content for secret in secrets) == EXPORTS[kind].needs_dicom
 
 
 @pytest.mark.parametrize("kind", EXPORTS)

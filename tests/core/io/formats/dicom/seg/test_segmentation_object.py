@@ -5,11 +5,10 @@ import pydicom
 import pytest
 
 from gliomap.core.io.formats.coded_terms import LESION
-from gliomap.core.io.formats.dicom.segmentation_object import (
+from gliomap.core.io.formats.dicom.derived.derived_object import code_sequence, dataset
+from gliomap.core.io.formats.dicom.seg.segmentation_object import (
     SegmentedSlice,
     build_segmentation,
-    code_sequence,
-    dataset,
     display_color,
 )
 

@@ -1,7 +1,6 @@
 """Reading a DICOM Segmentation, whatever wrote it: binary, fractional or a label map."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +10,23 @@ from pydicom.pixels.utils import pixel_array
 
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array, Geometry
+from gliomap.core.io.formats.dicom.derived.exam_tags import first_item, report_damage
+from gliomap.core.io.formats.dicom.derived.record_tags import read_record, stated_authorship
 from gliomap.core.io.formats.dicom.frames import (
     frame_affine,
     frame_count,
     frame_value,
     read_dataset,
-    suppress_warnings,
 )
-from gliomap.core.io.formats.dicom.seg_record import read_authorship, read_record
 from gliomap.core.io.formats.segments import Segment, assign_tissues
 from gliomap.core.io.formats.stamp import Stamp, find_stamp
-from gliomap.core.io.formats.stored_volume import StoredVolume, checked_geometry, damaged_error
+from gliomap.core.io.formats.stored_volume import StoredVolume, checked_geometry
 
 # In slices: how far a frame may lie from where even spacing puts it.
 _SPACING_TOLERANCE = 0.25
 _AXIS_TOLERANCE = 1e-3  # millimeters per pixel; frames whose axes differ less are parallel
 _POSITION_TOLERANCE = 0.01  # millimeters; nearer frames are on the same slice
 _MAX_GUESSES = 1024  # at the number of slices between two frames
-_EXAM_TAGS = ("PatientID", "PatientName", "StudyInstanceUID", "FrameOfReferenceUID")
 
 
 def open_dicom_seg(
@@ -41,10 +39,12 @@ def open_dicom_seg(
     for each binary segment. `sources` are the grids that it may have been drawn on, the likeliest
     first; they give the spacing of the slices where the file does not.
     """
-    with _report_damage(path):
+    with report_damage(path, "DICOM-SEG"):
         header = read_dataset(path)
         if "SegmentSequence" not in header:
-            raise InputError(f"{path} is DICOM, but not a segmentation. Give a DICOM-SEG file.")
+            raise InputError(
+                f"{path} is DICOM, but not a segmentation. Give a DICOM-SEG or an RTSTRUCT."
+            )
         is_map = header.SegmentationType == "LABELMAP"
         segments = _segments(header, is_map)
         layers = 1 if is_map else len(segments)
@@ -61,13 +61,13 @@ def open_dicom_seg(
             for frame in frames
         ]
         stamp = find_stamp(str(header.get("ContentDescription")).encode())
-        series = _first(header, "ReferencedSeriesSequence").get("SeriesInstanceUID")
-        record, authorship = read_record(header), read_authorship(header)
+        series = first_item(header, "ReferencedSeriesSequence").get("SeriesInstanceUID")
+        record, authorship = read_record(header), _authorship(header)
 
     def read() -> Array:
         by_number = {segment.value: segment for segment in segments}
         voxels = np.zeros((*shape, layers), np.uint8, order="F")
-        with _report_damage(path):
+        with report_damage(path, "DICOM-SEG"):
             pixels = pixel_array(read_dataset(path, with_pixels=True), raw=True)
             pixels = pixels.reshape(len(frames), *size[::-1])
             for frame, at, number in zip(pixels, slices, numbers, strict=True):
@@ -82,28 +82,6 @@ def open_dicom_seg(
     return volume, segments, stamp, series
 
 
-def exam_tags(file: Path) -> dict[str, str]:
-    """Read those tags of a SEG or an image that tell its exam; none if it cannot be read."""
-    with suppress(InputError), _report_damage(file):
-        header = read_dataset(file)
-        return {
-            name: value for name in _EXAM_TAGS if (value := str(header.get(name) or "").strip())
-        }
-    return {}
-
-
-@contextmanager
-def _report_damage(path: Path) -> Iterator[None]:
-    """Raise `InputError` with only the kind of an error, whose text may quote patient tags."""
-    try:
-        with suppress_warnings():
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # pydicom raises a dozen kinds for a broken file
-        raise damaged_error(path, f"it is no complete DICOM-SEG: {type(error).__name__}") from error
-
-
 def _segments(header: Dataset, is_map: bool) -> list[Segment]:
     items = [item for item in header.SegmentSequence if item.SegmentNumber or not is_map]
     if not all(0 <= item.SegmentNumber <= 255 for item in items):
@@ -112,12 +90,16 @@ def _segments(header: Dataset, is_map: bool) -> list[Segment]:
         Segment(str(item.get("SegmentLabel")), int(item.SegmentNumber), None, 0 if is_map else at)
         for at, item in enumerate(items)
     ]
-    kinds = (_first(item, "SegmentedPropertyTypeCodeSequence") for item in items)
+    kinds = (first_item(item, "SegmentedPropertyTypeCodeSequence") for item in items)
     return assign_tissues(segments, [kind.get("CodeValue") for kind in kinds])
 
 
-def _first(header: Dataset, sequence: str) -> Dataset:
-    return next(iter(header.get(sequence) or ()), Dataset())
+def _authorship(header: Dataset) -> dict[str, str]:
+    segments = [item for item in header.SegmentSequence if item.SegmentNumber]
+    return stated_authorship(
+        {str(item.get("SegmentAlgorithmType")) for item in segments},
+        {str(item.get("SegmentAlgorithmName") or "") for item in segments} - {""},
+    )
 
 
 def _slice_grid(

@@ -2,34 +2,28 @@
 
 import datetime
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydicom import Dataset, FileMetaDataset
+from pydicom import Dataset
 from pydicom.tag import Tag
-from pydicom.uid import ExplicitVRLittleEndian, SegmentationStorage, generate_uid
+from pydicom.uid import SegmentationStorage, generate_uid
 from pydicom.valuerep import format_number_as_ds
 from skimage.color import rgb2lab
 
 from gliomap.core.geometry.volume import Array
 from gliomap.core.io.formats.coded_terms import CodedTerm
+from gliomap.core.io.formats.dicom.derived.derived_object import (
+    code_sequence,
+    copy_patient_and_study,
+    dataset,
+    image_reference,
+)
 from gliomap.core.io.formats.dicom.frames import frame_value
 
 _SOURCE_IMAGE = CodedTerm("121322", "DCM", "Source image for image processing operation")
 _SEGMENTATION = CodedTerm("113076", "DCM", "Segmentation")
-# The source's tags that a segmentation must have, if only without a value.
-_REQUIRED_COPIES = (
-    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "ReferringPhysicianName"),
-    *("StudyInstanceUID", "AccessionNumber", "StudyID", "StudyDate", "StudyTime"),
-    *("FrameOfReferenceUID", "PositionReferenceIndicator", "Rows", "Columns"),
-)
-_OPTIONAL_COPIES = (
-    *("SpecificCharacterSet", "StudyDescription", "IssuerOfAccessionNumberSequence"),
-    *("PatientIdentityRemoved", "DeidentificationMethod", "DeidentificationMethodCodeSequence"),
-)
 _LOSSY_COPIES = ("LossyImageCompressionRatio", "LossyImageCompressionMethod")
-_PATIENT_GROUP = 0x0010
-_TRIAL_SUBJECT_AND_STUDY = slice(0x00120010, 0x00120060)
 _DIMENSIONS = {
     "ReferencedSegmentNumber": "SegmentIdentificationSequence",
     "ImagePositionPatient": "PlanePositionSequence",
@@ -42,21 +36,6 @@ class SegmentedSlice(NamedTuple):
     header: Dataset
     frame: int
     numbers: Array
-
-
-def dataset(**tags: Any) -> Dataset:
-    """Make a data set, or an item of a sequence, from tags by their keywords."""
-    made = Dataset()
-    for keyword, value in tags.items():
-        setattr(made, keyword, value)
-    return made
-
-
-def code_sequence(term: CodedTerm) -> list[Dataset]:
-    """Make the value of a code sequence."""
-    return [
-        dataset(CodeValue=term.value, CodingSchemeDesignator=term.scheme, CodeMeaning=term.meaning)
-    ]
 
 
 def display_color(rgb: Sequence[int]) -> list[int]:
@@ -104,10 +83,10 @@ def build_segmentation(
         ReferencedSeriesSequence=[
             dataset(
                 SeriesInstanceUID=sources[0].SeriesInstanceUID,
-                ReferencedInstanceSequence=[_reference(header) for header in sources],
+                ReferencedInstanceSequence=[image_reference(header) for header in sources],
             )
         ],
-        SourceImageSequence=[_reference(header) for header in sources],
+        SourceImageSequence=[image_reference(header) for header in sources],
         DimensionOrganizationSequence=[dataset(DimensionOrganizationUID=organization)],
         DimensionIndexSequence=[
             dataset(
@@ -120,6 +99,8 @@ def build_segmentation(
         SharedFunctionalGroupsSequence=[_shared_groups(first, spacing)],
         PerFrameFunctionalGroupsSequence=[_frame_groups(*frame) for frame in frames],
         NumberOfFrames=len(frames),
+        Rows=masks.shape[1],
+        Columns=masks.shape[2],
         SamplesPerPixel=1,
         PhotometricInterpretation="MONOCHROME2",
         BitsAllocated=1,
@@ -129,25 +110,11 @@ def build_segmentation(
         LossyImageCompression="01" if lossy else "00",
     )
     seg.add_new("PixelData", "OB", np.packbits(masks, bitorder="little").tobytes())
-    _copy_patient_and_study(sources[0], seg)
+    copy_patient_and_study(sources[0], seg)
     for keyword in _LOSSY_COPIES:
         if lossy and lossy[0].get(keyword):
             seg[keyword] = lossy[0][keyword]
-    seg.file_meta = FileMetaDataset()
-    seg.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     return seg
-
-
-def _copy_patient_and_study(source: Dataset, seg: Dataset) -> None:
-    seg.update(dataset(**dict.fromkeys(_REQUIRED_COPIES)))
-    named = (Tag(keyword) for keyword in (*_REQUIRED_COPIES, *_OPTIONAL_COPIES))
-    grouped = (
-        *source.group_dataset(_PATIENT_GROUP).keys(),
-        *source[_TRIAL_SUBJECT_AND_STUDY].keys(),
-    )
-    for tag in (*named, *grouped):
-        if tag in source:
-            seg[tag] = source[tag]
 
 
 def _shared_groups(first: SegmentedSlice, spacing: float) -> Dataset:
@@ -162,11 +129,9 @@ def _shared_groups(first: SegmentedSlice, spacing: float) -> Dataset:
 
 
 def _frame_groups(segment: int, place: int, one: SegmentedSlice) -> Dataset:
-    source = _reference(one.header)
+    source = image_reference(one.header, one.frame)
     source.SpatialLocationsPreserved = "YES"
     source.PurposeOfReferenceCodeSequence = code_sequence(_SOURCE_IMAGE)
-    if "NumberOfFrames" in one.header:
-        source.ReferencedFrameNumber = one.frame + 1
     derivation = dataset(
         SourceImageSequence=[source], DerivationCodeSequence=code_sequence(_SEGMENTATION)
     )
@@ -176,12 +141,6 @@ def _frame_groups(segment: int, place: int, one: SegmentedSlice) -> Dataset:
         FrameContentSequence=[dataset(DimensionIndexValues=[segment, place])],
         PlanePositionSequence=[position],
         SegmentIdentificationSequence=[dataset(ReferencedSegmentNumber=segment)],
-    )
-
-
-def _reference(header: Dataset) -> Dataset:
-    return dataset(
-        ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID
     )
 
 

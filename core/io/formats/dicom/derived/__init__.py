@@ -1,0 +1,1 @@
+"""What DICOM-SEG and RTSTRUCT share: their source series, its exam, and gliomap's record."""

@@ -1,0 +1,1 @@
+"""RT Structure Sets: labels as contours on the planes of a series."""
