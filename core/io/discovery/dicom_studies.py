@@ -210,7 +210,15 @@ def study_of_file(path: Path, progress: Progress, headers: HeaderCache | None) -
         if more := [part for each in beside for part in own_parts(read_folder(each))]:
             parts, folder = [*parts, *more], read_folder(folder.path.parent)
     joined = next((part for part in join_parts(parts, folder) if path in part.files), alone)
+    if not joined.series and _is_structure_set(path):  # unlike a DICOM-SEG, it has no voxels
+        raise _no_image_error(path)
     return _entry(folder_name(joined.folder) or "case", joined.folder, joined)
+
+
+def _is_structure_set(path: Path) -> bool:
+    from gliomap.core.io.formats.dicom.kinds import DicomKind
+
+    return _kind_of_file(path) is DicomKind.STRUCTURE_SET
 
 
 def _no_image_error(path: Path) -> InputError:

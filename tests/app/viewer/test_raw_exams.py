@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtWidgets import QLineEdit
 
 from gliomap.app.viewer.command_table import Command
-from gliomap.core import Modality
+from gliomap.core import Modality, Tissue
 from gliomap.core.geometry.volume import Volume
 from gliomap.sample_data import synthetic_case
 from gliomap.sample_data.dicom import write_dicom_series
@@ -136,3 +136,24 @@ def test_a_raw_exams_brain_and_alignment_are_corrected_and_saved(new_viewer, tmp
     assert np.array_equal(state.current.brain.labels.tissues, mask)
     viewer.push("Register again")
     assert state.current.opened.case.scan.motions[Modality.FLAIR] == pytest.approx(before, abs=0.1)
+
+
+def test_contours_are_exported_and_come_back_after_a_question(viewer, write_dicom, tmp_path):
+    viewer.open(write_dicom("scans"))
+    viewer.window.method_form.fields["threshold"].setValue(480)
+    viewer.segment()
+    whole = viewer.tissues > 0
+    viewer.export(tmp_path / "tumor", Format="RTSTRUCT")
+    written = pydicom.dcmread(path := tmp_path / "tumor.rtstruct.dcm")
+    for roi, seen in zip(
+        written.StructureSetROISequence, written.RTROIObservationsSequence, strict=True
+    ):
+        roi.ROIName = "ROI_1" if roi.ROINumber == 1 else "PTV"
+        del seen.RTROIIdentificationCodeSequence
+    written.save_as(path)
+    viewer.choose(Command.IMPORT_LABELS)
+    viewer.give_path(path)
+    assert viewer.shows('1 "ROI_1"', viewer.dialog())
+    viewer.accept(Value="Resection cavity")
+    assert whole.any()
+    assert np.array_equal(viewer.tissues, whole * Tissue.CAVITY)

@@ -260,6 +260,8 @@ def test_bad_files_are_refused(planner):
 
 def test_as_the_reference_of_a_study(planner, phantom):
     folder = planner.folder
+    with pytest.raises(InputError, match="is an RT structure set"):
+        load_case(planner.write({"GTV": SMALL}, folder.parent.parent / "alone" / "RS"))
     save_labels(phantom.labels, folder / "own.rtstruct.dcm", planner.case)
     assert load_case(folder).reference is None
     path = planner.write({"ROI_1": SMALL}, folder / "plan" / "RS")

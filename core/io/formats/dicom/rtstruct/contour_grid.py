@@ -90,8 +90,8 @@ def _close_gaps(roi: Roi, mask: Mask, step: float, *, may_fill: bool) -> list[st
         return []
     count = sum(above - below - 1 for below, above in gaps)
     lacks = f'"{roi.shown_name}" has no contour on {count} of the slices between its others'
-    drawn = mask.any(axis=(0, 1))
-    if not may_fill or len(gaps) < 2 or (drawn[1:] & drawn[:-1]).any():
+    drawn = np.flatnonzero(mask.any(axis=(0, 1)))
+    if not may_fill or len(gaps) < 2 or np.diff(drawn).min() == 1:
         return [f"{lacks}, which stay empty."]
     for below, above in gaps:
         interpolate_slices(mask, below, above)
@@ -103,8 +103,12 @@ def _slices_of(height: float, grid: ContourGrid) -> tuple[int, int]:
     if grid.slabs is None:
         return round(height), round(height) + 1
     slabs = grid.slabs - grid.box[2].start
-    first, stop = np.ceil(slabs[:, np.searchsorted(slabs[1], height)]).astype(int).tolist()
+    first, stop = np.ceil(_slab_at(slabs, height)).astype(int).tolist()
     return first, stop
+
+
+def _slab_at(slabs: Array, height: float | Array) -> Array:
+    return slabs[:, np.searchsorted(slabs[1, :-1], height)]
 
 
 def _to_indices(points: Array, grid: Geometry) -> Array:
@@ -152,7 +156,7 @@ def _planes(contours: Sequence[Array], normal: Array) -> Array:
 
 def _all_planes(file: StructureSet, normal: Array) -> Array:
     """Return the planes of all ROIs. The outline of the body shows every slice of the series."""
-    contours = (contour for roi in file.rois for contour in roi.contours)
+    contours = (contour for roi in file.rois for contour in roi.samples)
     return _planes([one for one in contours if _is_across(one, normal)], normal)
 
 
@@ -173,7 +177,7 @@ def _covering(
     if slabs is None:
         indices[:, 2] = np.rint(indices[:, 2])
     else:
-        reach = slabs[:, np.searchsorted(slabs[1], indices[:, 2])]
+        reach = _slab_at(slabs, indices[:, 2])
         indices[:, 2] = reach[0]
         indices[reach[1].argmax(), 2] = reach[1].max()
     low = np.ceil(indices.min(axis=0) - ON_CENTER).astype(int)
@@ -243,4 +247,4 @@ def _common_normal(contours: Sequence[Array]) -> Array:
     if not centered[:, 2].round(6).any():
         return np.array([0.0, 0.0, 1.0])
     normal: Array = np.linalg.eigh(centered.T @ centered)[1][:, 0]
-    return normal * np.sign(normal[np.abs(normal).argmax()])
+    return normal if normal[np.abs(normal).argmax()] > 0 else -normal

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, dcmread
+from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 
 from gliomap.core.errors import InputError
@@ -27,6 +28,7 @@ _POINT_COUNT = Tag("NumberOfContourPoints")
 _XOR = b"CLOSEDPLANAR_XOR"
 _CLOSED = (b"CLOSED_PLANAR", _XOR)
 _MAX_DISTANCE = 1e5  # millimeters from the origin; no scanner's table is that long
+_SAMPLED = 3 * 16  # numbers
 _MAX_NAME = 200  # characters; the standard allows 64
 
 
@@ -78,6 +80,13 @@ class Roi:
         """Its closed contours, each as points (n, 3) in RAS+ millimeters."""
         with report_damage(self.path, "RTSTRUCT"):
             return [_points(item) for item in self._closed]
+
+    @cached_property
+    def samples(self) -> list[Array]:
+        """The first points of each contour: enough to tell its plane, and far quicker to parse."""
+        with report_damage(self.path, "RTSTRUCT"):
+            texts = (_raw(item, _CONTOUR_DATA) for item in self._closed)
+            return [_parsed(text.split(b"\\", _SAMPLED)[:_SAMPLED]) for text in texts]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,7 +152,7 @@ def _too_large_error(path: Path, limit: str) -> InputError:
 def _rois(path: Path, header: Dataset) -> list[Roi]:
     # pydicom reads a file that is cut off as far as it goes, which would lose the last contours.
     contours = header.get_item("ROIContourSequence")
-    is_cut = contours.is_raw and len(contours.value or b"") < contours.length
+    is_cut = isinstance(contours, RawDataElement) and len(contours.value or b"") < contours.length
     numbers = [int(item.ROINumber) for item in header.StructureSetROISequence]
     if is_cut or max(Counter(numbers).values(), default=1) > 1:
         raise ValueError
@@ -180,10 +189,15 @@ def _raw(item: Dataset, tag: int) -> bytes:
 
 
 def _points(item: Dataset) -> Array:
-    points = np.array(_raw(item, _CONTOUR_DATA).split(b"\\"), np.float64).reshape(-1, 3)
+    points = _parsed(_raw(item, _CONTOUR_DATA).split(b"\\"))
     # Some programs repeat the first point at the end, and count it or not.
-    is_short = len(points) + 1 < float(_raw(item, _POINT_COUNT) or 0)
-    if is_short or not (np.abs(points) < _MAX_DISTANCE).all():
+    if len(points) + 1 < float(_raw(item, _POINT_COUNT) or 0):
         raise ValueError
-    ras: Array = points * (-1, -1, 1)
-    return ras
+    return points
+
+
+def _parsed(numbers: Sequence[bytes]) -> Array:
+    points: Array = np.array(numbers, np.float64).reshape(-1, 3) * (-1, -1, 1)
+    if not (np.abs(points) < _MAX_DISTANCE).all():
+        raise ValueError
+    return points
