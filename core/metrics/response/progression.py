@@ -14,7 +14,9 @@ from gliomap.core.metrics.response.thresholds import (
 )
 
 _LARGE_RING_MM = 10.0  # across, both ways: it would be measurable if it were solid
-_CLEAR_GROWTH_ML = 2.0  # four times a nodule that is just measurable
+_NODULE_ML = 0.5  # a ball that is just measurable
+_CLEAR_GROWTH_ML = 4 * _NODULE_ML
+_NODULE_DOUBT = "A wall can seem a nodule where it is only a little thicker."
 _THIN_DOUBT = "RANO does not measure a thin wall, and a cavity's wall may enhance after surgery."
 _FLAIR_DOUBT = "The new lesion does not enhance, and treatment can cause such a change."
 _SMALL_DOUBT = "The targets are too small to be measurable, so their change may be noise."
@@ -30,9 +32,9 @@ class Sign(NamedTuple):
 def signs_of_progression(case: Comparison) -> list[Sign]:
     """List the rules for PD that the measurements meet, the surest first."""
     others = (
-        _in_other_lesion(case, number, size)
+        (_in_hollow_target if number in case.targets else _in_other_lesion)(case, number, size)
         for number, size in case.exam.lesions.items()
-        if size.present and number not in case.targets
+        if size.present
     )
     signs = [*_in_targets(case), *filter(None, others)]
     return sorted(signs, key=lambda sign: sign.doubt is not None)
@@ -49,6 +51,14 @@ def _in_targets(case: Comparison) -> Iterator[Sign]:
             is_sure = any(case.exam.lesions[number].measurable for number in numbers)
             text = f"{case.sum_text(found.value, kind)}, {change}: {rule}."
             yield Sign(text, None if is_sure else _SMALL_DOUBT)
+
+
+def _in_hollow_target(case: Comparison, number: int, size: LesionSize) -> Sign | None:
+    """Judge a target that is no longer measurable: a thin wall's product falls as it spreads."""
+    least = min(case.history(number), key=lambda earlier: earlier.volume_ml)
+    if size.measurable or case.basis is Basis.VOLUME or not least.present:
+        return None
+    return _in_unmeasurable(number, size, least)
 
 
 def _in_other_lesion(case: Comparison, number: int, size: LesionSize) -> Sign | None:
@@ -70,8 +80,18 @@ def _in_other_lesion(case: Comparison, number: int, size: LesionSize) -> Sign | 
                 f"{_text(least.diameters_mm)} to {_text(size.diameters_mm)}."
             )
     if size.measurable:
-        return None
+        return _in_wall(number, size, least) if case.basis is Basis.PRODUCTS else None
     return _in_unmeasurable(number, size, min(history, key=lambda earlier: earlier.volume_ml))
+
+
+def _in_wall(number: int, size: LesionSize, least: LesionSize) -> Sign | None:
+    """Judge a nodule on what was a thin wall, by the wall's thickness: its length is arbitrary."""
+    thickness = least.diameters_mm[1]
+    has_more = at_least(size.volume_ml - least.volume_ml, _NODULE_ML)
+    if least.is_wall and has_more and _is_wider(size.diameters_mm, (thickness, thickness)):
+        rule = f"Lesion {number} was a thin wall, and has a nodule of {_text(size.diameters_mm)}."
+        return Sign(rule, _NODULE_DOUBT)
+    return None
 
 
 def _in_unmeasurable(number: int, size: LesionSize, least: LesionSize) -> Sign | None:

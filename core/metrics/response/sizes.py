@@ -23,6 +23,8 @@ class LesionSize:
         The products of its further pieces, if it has split.
     outer_mm
         The diameters across it, if it is a ring.
+    is_wall
+        Whether it is all thin wall, so that only its short diameter means something.
     """
 
     kind: LesionKind
@@ -31,6 +33,7 @@ class LesionSize:
     measurable: bool = False
     fragments_mm2: float = 0.0
     outer_mm: tuple[float, float] | None = None
+    is_wall: bool = False
 
     @property
     def present(self) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from gliomap.core.metrics.diameters import Diameters
+from gliomap.core.metrics.diameters import Diameters, Exclusion
 from gliomap.core.metrics.response.sizes import LesionSize
 from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.segmentation.follow_up.lesions import steady_diameters
@@ -67,6 +67,7 @@ class Sighting:
             bool(best and best.measurable),
             sum(one.product_mm2 for one in self.diameters[1:]),
             (ring.long.length_mm, ring.short.length_mm) if ring else None,
+            bool(best and best.exclusion is Exclusion.THIN_WALL),
         )
 
 

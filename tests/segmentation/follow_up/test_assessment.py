@@ -117,6 +117,21 @@ def test_each_lesion_keeps_its_number_and_has_its_trend():
     assert later.target_volume_ml == pytest.approx(np.pi / 6000 * (14**3 + 21**3 + 12**3), rel=0.03)
 
 
+def test_a_target_that_spreads_into_a_thin_ring_is_no_response():
+    result = followed(
+        exam(ball(RIGHT, 18)), exam(ball(RIGHT, 38), ball(RIGHT, 32, Tissue.NECROSIS))
+    )
+    assert categories(result) == "PD"
+    assert "a ring, has grown" in result.exams[1].response.proposed.rule
+
+
+def test_a_new_nodule_on_a_thin_ring_is_progression():
+    ring = ball(RIGHT, 32), ball(RIGHT, 26, Tissue.NECROSIS)
+    result = followed(exam(*ring), exam(*ring, ball((18, 21, 0), 12)))
+    assert categories(result) == "PD"
+    assert "was a thin wall" in result.exams[1].response.proposed.rule
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_an_unchanged_patient_is_stable_however_the_head_lies(seed):
     rng, motion = np.random.default_rng(seed), np.eye(4)

@@ -27,7 +27,7 @@ def flair(long, short=None, ml=None):
 
 
 def ring(outer, ml):
-    return LesionSize(LesionKind.ENHANCING, ml, (12, 3), outer_mm=(outer, outer))
+    return LesionSize(LesionKind.ENHANCING, ml, (12, 3), outer_mm=(outer, outer), is_wall=True)
 
 
 def exam(*lesions, day=None, missing=None, flagged=(), doubts=(), **visit):
@@ -79,6 +79,10 @@ ENHANCING = {
     "nothing, and nothing": ("SD", [GONE, GONE]),
     "a ring grows": ("PD", [ring(20, 2), ring(30, 4.5)]),
     "a ring widens, with no more of it": ("SD", [ring(20, 2), ring(26, 2.2)]),
+    "a target spreads into a ring": ("PD", [solid(20), ring(42, 14)]),
+    "a target only hollows out": ("PR", [solid(20), ring(20, 2)]),
+    "a nodule on a ring": ("PD", [ring(30, 7), solid(12, ml=7.9)]),
+    "a ring seems solid, with no more of it": ("SD", [ring(30, 7), solid(12, ml=7.4)]),
     "a ring shrinks": ("SD", [ring(40, 8), ring(15, 1)]),
     "a wall doubles": ("PD", [solid(9, 3, ml=2), solid(17, 5, ml=4)]),
     "a wall does not quite": ("SD", [solid(9, 3, ml=2.1), solid(17, 5, ml=4.1)]),
