@@ -136,11 +136,14 @@ class ExamPair:
         imaged = source.voxels[tuple(there[:, inside])] != source.background
         return float(np.count_nonzero(imaged) / len(inside))
 
-    def looks_the_same(self, voxels: Array, kind: LesionKind) -> bool | None:
+    def looks_the_same(
+        self, voxels: Array, kind: LesionKind, *, strict: bool = False
+    ) -> bool | None:
         """Tell whether the source has the bright spot that the target has at `voxels` (3, n).
 
         None means that it cannot be told: the source does not show the place, or nothing stands
-        out there in the target.
+        out there in the target. If `strict`, it must stand out from the brighter tissue around it
+        too, as healthy white or gray matter does not.
         """
         modality = self.sequence_for(kind)
         if modality is None or not voxels.size:
@@ -159,7 +162,8 @@ class ExamPair:
         contrasts = now - np.median(pair.target[around])
         # The upper quartile, since a ring's center is dark.
         contrast = np.quantile(contrasts, 0.75)
-        if contrast < _LEAST_CONTRAST:
+        above_brighter = np.quantile(now, 0.75) - np.quantile(pair.target[around], 0.75)
+        if (above_brighter if strict else contrast) < _LEAST_CONTRAST:
             return None
         bright = contrasts > min(np.median(contrasts), contrast / 2)
         least = now - (1 - _SAME_CONTRAST) * contrasts.clip(min=contrast)

@@ -67,9 +67,10 @@ def look_at(pieces: Sequence[Piece], own: ExamMemo, other: ExamMemo) -> Look:
     """Compare the place of these pieces in another exam. Where images cannot tell, labels do."""
     if not is_imaged(pieces, own, other):
         return Look.NOT_IMAGED
+    strict = own.exam.keep_labels  # it takes more to overrule a person
     is_same = own.get(
-        ("same", *pieces, own.seen_from(other)),
-        lambda: _pair(other, own).looks_the_same(_counted(pieces), pieces[0].kind),
+        ("same", *pieces, own.seen_from(other), strict),
+        lambda: _pair(other, own).looks_the_same(_counted(pieces), pieces[0].kind, strict=strict),
     )
     return Look.SAME if is_same else Look.DIFFERENT
 

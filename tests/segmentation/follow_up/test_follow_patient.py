@@ -99,6 +99,16 @@ def test_a_bare_mask_on_t1c_alone_is_doubted(series):
     assert "1=enhancing" in " ".join(follow(cases, masks).exams[1].response.doubts)
 
 
+def test_healthy_white_matter_does_not_overrule_given_labels():
+    case = synthetic_case(spacing=2.0, tumor=False)
+    grid = case.scan.geometry
+    points = np.moveaxis(np.indices(grid.shape), 0, -1) * 2.0 - np.subtract(grid.shape, 1)
+    right, left = (np.linalg.norm(points - (x, 10, 15), axis=-1) < 8 for x in (32, -32))
+    masks = right, right | left, right & left
+    labels = [LabelMap.from_scheme(mask, grid, "1=enhancing") for mask in masks]
+    assert [one.response.category for one in follow([case] * 3, labels).exams[1:]] == ["PD", "CR"]
+
+
 def test_the_same_exam_twice_is_doubted(series):
     assert joined(series[0], series[0]).doubts == (SAME_IMAGES,)
 
