@@ -60,14 +60,14 @@ def join_exam(
         check_identity(case, (exam.case for exam in exams))
     doubts = [OTHER_TAGS] * any(_differing_tags(case.exam, exam.case.exam) for exam in exams)
     doubts += [SAME_IMAGES] * any(_same_images(case.scan, exam.case.scan) for exam in exams)
-    # The last added of those that share most sequences: neighbors in time are most alike.
-    sequences = case.scan.images.keys()
-    partner = max(reversed(exams), key=lambda exam: len(exam.case.scan.images.keys() & sequences))
-    found = align_exam(case.scan, partner.case.scan, progress)
-    if not found.same_anatomy:
-        if not same_patient and sequences & partner.case.scan.images.keys():
+    for partner in _partners(exams, case.scan):
+        found = align_exam(case.scan, partner.case.scan, progress)
+        if found.same_anatomy:
+            break
+    else:
+        if not same_patient and case.scan.images.keys() & partner.case.scan.images.keys():
             raise _refusal(partner.case, case, "their brains do not match")
-        doubts.append(POOR_MATCH)
+    doubts += [POOR_MATCH] * (not found.same_anatomy or POOR_MATCH in partner.doubts)
     motion = partner.motion @ found.motion
     return TimelineExam(key, case, labels, motion, visit, (), keep_labels, tuple(doubts))
 
@@ -77,6 +77,14 @@ def in_order(exams: Sequence[TimelineExam]) -> list[TimelineExam]:
     dates = sorted((date, place) for place, exam in enumerate(exams) if (date := exam.visit.date))
     dated = (exams[place] for _, place in dates)
     return [next(dated) if exam.visit.date else exam for exam in exams]
+
+
+def _partners(exams: Sequence[TimelineExam], scan: Scan) -> list[TimelineExam]:
+    """Choose the exams to try to align to. One that is poorly aligned itself is the last resort."""
+    # The last added of those that share most sequences: neighbors in time are most alike.
+    ranked = sorted(exams, key=lambda exam: len(exam.case.scan.images.keys() & scan.images))[::-1]
+    best_aligned = next((exam for exam in ranked if POOR_MATCH not in exam.doubts), ranked[0])
+    return list(dict.fromkeys((best_aligned, ranked[0])))
 
 
 def _same_images(ours: Scan, theirs: Scan) -> bool:

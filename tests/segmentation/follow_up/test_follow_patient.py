@@ -79,6 +79,17 @@ def test_another_brain_is_refused_unless_no_sequence_is_shared(series):
     assert joined(only_t1, stranger).doubts == (POOR_MATCH,)
 
 
+def test_a_poor_alignment_is_avoided_or_else_its_doubt_is_handed_on(series):
+    first, second, third = series[:3]
+    sound = join_exam([], first, first.reference)
+    far_off = np.eye(4) + 30 * np.eye(4, k=3)
+    poor = TimelineExam(1, second, second.reference, far_off, doubts=(POOR_MATCH,))
+    added = join_exam([sound, poor], third, third.reference)
+    assert added.doubts == ()
+    assert added.motion == pytest.approx(joined(first, third).motion)
+    assert join_exam([poor], third, third.reference).doubts == (POOR_MATCH,)
+
+
 def test_exams_that_share_no_sequence_are_one_patients(series):
     first, second = (
         replace(case, scan=Scan({m: case.scan.images[m]}, case.scan.geometry))
