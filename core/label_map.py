@@ -202,7 +202,10 @@ class LabelMap:
 
     def aligned_as(self, other: "LabelMap") -> "LabelMap":
         """Return these labels as they lie in the alignment that the other labels were made on."""
-        motions = other.record.motions
+        return self.aligned_by(other.record.motions)
+
+    def aligned_by(self, motions: Motions | None) -> "LabelMap":
+        """Return these labels as they lie once the sequence that they were drawn on has moved."""
         return (self.follow(self, motions) if self.follow and motions else None) or self
 
     def mask(self, region: Region) -> NDArray[np.bool_]:

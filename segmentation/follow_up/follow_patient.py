@@ -6,6 +6,7 @@ from os import PathLike
 
 from gliomap.core.case import Case
 from gliomap.core.errors import InputError
+from gliomap.core.geometry.alignment import check_same_place
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
@@ -61,8 +62,8 @@ def follow(
     Raises
     ------
     InputError
-        If an exam cannot be segmented, or there is not one segmentation and visit for each. It is
-        `DifferentPatients` if the exams seem to be of several.
+        If an exam cannot be segmented, its labels lie elsewhere, or there is not one segmentation
+        and visit for each. It is `DifferentPatients` if the exams seem to be of several.
 
     Examples
     --------
@@ -82,6 +83,8 @@ def follow(
             )
     for index, case in enumerate(cases):
         check_identity(case, () if same_patient else cases[:index])
+        if segmentations and (labels := segmentations[index]):
+            check_same_place(f"The segmentation of {case.id}", labels.geometry, case.scan.geometry)
 
     exams: list[TimelineExam] = []
     step = _EACH_EXAM_SHARE / len(cases)
@@ -90,6 +93,7 @@ def follow(
         case = prepare_case(case, part)
         given_labels = segmentations[index] if segmentations else None
         labels = given_labels or segment(case, method, progress=part, **settings).labels
+        labels = labels.aligned_by({str(m): motion for m, motion in case.scan.motions.items()})
         exam = join_exam(
             exams,
             case,

@@ -6,11 +6,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gliomap.core import Cancelled, InputError, LabelMap, Modality, Progress, Region, Scan, volumes
+from gliomap.core import (
+    Cancelled,
+    InputError,
+    LabelMap,
+    Modality,
+    Progress,
+    Region,
+    Scan,
+    measure,
+    volumes,
+)
 from gliomap.core.case import Exam
+from gliomap.core.label_resampling import following
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.sample_data import synthetic_case, synthetic_series
-from gliomap.segmentation import DifferentPatients, follow
+from gliomap.segmentation import DifferentPatients, follow, with_motion
 from gliomap.segmentation.follow_up.exam_joining import (
     OTHER_TAGS,
     POOR_MATCH,
@@ -118,6 +129,22 @@ def test_healthy_white_matter_does_not_overrule_given_labels():
     masks = right, right | left, right & left
     labels = [LabelMap.from_scheme(mask, grid, "1=enhancing") for mask in masks]
     assert [one.response.category for one in follow([case] * 3, labels).exams[1:]] == ["PD", "CR"]
+
+
+def test_labels_that_lie_elsewhere_are_refused(series):
+    labels = series[1].reference
+    far_off = replace(labels, geometry=labels.geometry.moved(np.eye(4) + 300 * np.eye(4, k=3)))
+    with pytest.raises(InputError, match="not its position"):
+        follow(series[:2], [None, far_off])
+
+
+def test_given_labels_follow_the_registration_of_their_sequence():
+    case = synthetic_case(spacing=4.0)
+    labels = following(case.reference, Modality.FLAIR, case.reference)
+    moved = with_motion(case, Modality.FLAIR, np.eye(4) + 8 * np.eye(4, k=3))
+    (exam,) = follow([moved], [labels]).exams
+    before, after = (measure(one).lesions[0].center_mm for one in (labels, exam.exam.labels))
+    assert np.subtract(after, before) == pytest.approx((8, 0, 0))
 
 
 def test_the_same_exam_twice_is_doubted(series):
