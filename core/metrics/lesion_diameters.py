@@ -16,7 +16,8 @@ from gliomap.core.metrics.lesion_voxels import LesionVoxels
 from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.tissues import Tissue
 
-_SEQUENCES = {
+# The sequences that show each kind of lesion, the better one first.
+SHOWN_IN = {
     LesionKind.ENHANCING: (Modality.T1C,),
     LesionKind.NON_ENHANCING: (Modality.FLAIR, Modality.T2),
 }
@@ -48,8 +49,8 @@ class LesionDiameters:
 
 def acquired_thickness_mm(scan: Scan, kind: LesionKind) -> float:
     """Return the acquired slice thickness of the sequence that shows a kind of lesion."""
-    shown_in = next((name for name in _SEQUENCES[kind] if name in scan.images), None)
-    original = scan.originals.get(shown_in) if shown_in else None
+    sequence = next((name for name in SHOWN_IN[kind] if name in scan.images), None)
+    original = scan.originals.get(sequence) if sequence else None
     return float((original or scan).geometry.spacing.max())
 
 

@@ -10,17 +10,13 @@ from gliomap.core.case import Modality, Scan
 from gliomap.core.geometry.alignment import align, covering_box, share_lattice
 from gliomap.core.geometry.boxes import padded_box
 from gliomap.core.geometry.volume import Array, Box, Geometry, Volume
+from gliomap.core.metrics.lesion_diameters import SHOWN_IN
 from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.segmentation.follow_up.evidence.scaled_sequences import ScaledSequence
 from gliomap.segmentation.imaging.filters import blur, local_mean
 from gliomap.segmentation.imaging.working_grid import SPACING
 from gliomap.segmentation.preparation.registration.motion import Motion
 
-# The sequences that show each kind of lesion, the better one first.
-_SEQUENCES = {
-    LesionKind.ENHANCING: (Modality.T1C,),
-    LesionKind.NON_ENHANCING: (Modality.FLAIR, Modality.T2),
-}
 _NOISE_BLUR_MM = 0.7  # takes a voxel's noise to a quarter, and keeps a ring 2 mm thick
 _SHADING_MM = 16.0  # coils shade over decimeters, and a lesion's change is outvoted at this scale
 _SHADING_ROUNDS = 3
@@ -84,7 +80,7 @@ class ExamPair:
 
     def sequence_for(self, kind: LesionKind) -> Modality | None:
         """Return the sequence in which both exams show this kind of lesion, if there is one."""
-        return next((one for one in _SEQUENCES[kind] if one in self.sequences), None)
+        return next((one for one in SHOWN_IN[kind] if one in self.sequences), None)
 
     def images(self, modality: Modality, box: Box) -> ImagePair:
         """Match a shared sequence of both exams in a box of the target's grid."""
@@ -127,7 +123,7 @@ class ExamPair:
     def imaged_share(self, voxels: Array, kind: LesionKind) -> float:
         """Return how much of the target's voxels (3, n) the source shows for a kind of lesion."""
         scan = self._scan(0)
-        modality = next((one for one in _SEQUENCES[kind] if one in scan.images), None)
+        modality = next((one for one in SHOWN_IN[kind] if one in scan.images), None)
         if modality is None or not voxels.size:
             return 0.0
         source, index_map = ScaledSequence.of(scan, modality), self._index_map()
