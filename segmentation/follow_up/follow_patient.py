@@ -83,7 +83,7 @@ def follow(
             )
     for index, case in enumerate(cases):
         check_identity(case, () if same_patient else cases[:index])
-        if segmentations and (labels := segmentations[index]):
+        if segmentations and (labels := segmentations[index]) and labels.tissues.size:
             check_same_place(f"The segmentation of {case.id}", labels.geometry, case.scan.geometry)
 
     exams: list[TimelineExam] = []

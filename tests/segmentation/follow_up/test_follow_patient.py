@@ -125,8 +125,8 @@ def test_healthy_white_matter_does_not_overrule_given_labels():
     case = synthetic_case(spacing=2.0, tumor=False)
     grid = case.scan.geometry
     points = np.moveaxis(np.indices(grid.shape), 0, -1) * 2.0 - np.subtract(grid.shape, 1)
-    right, left = (np.linalg.norm(points - (x, 10, 15), axis=-1) < 8 for x in (32, -32))
-    masks = right, right | left, right & left
+    old, new = (np.linalg.norm(points - at, axis=-1) < 8 for at in ((32, -20, 15), (44, 20, 15)))
+    masks = old, old | new, old & new
     labels = [LabelMap.from_scheme(mask, grid, "1=enhancing") for mask in masks]
     assert [one.response.category for one in follow([case] * 3, labels).exams[1:]] == ["PD", "CR"]
 
@@ -136,6 +136,8 @@ def test_labels_that_lie_elsewhere_are_refused(series):
     far_off = replace(labels, geometry=labels.geometry.moved(np.eye(4) + 300 * np.eye(4, k=3)))
     with pytest.raises(InputError, match="not its position"):
         follow(series[:2], [None, far_off])
+    blank = replace(labels, tissues=np.zeros_like(labels.tissues)).cropped()
+    assert follow(series[1:2], [blank]).exams[0].lesions == ()
 
 
 def test_given_labels_follow_the_registration_of_their_sequence():
