@@ -74,7 +74,7 @@ def _by_size_of_kind(case: Comparison, kind: LesionKind) -> tuple[Category, str]
         if limit and at_least(limit, found.value):
             least = -100 * CHANGES[case.basis][category]
             return category, f"{change}: {category} needs a fall of {least:.0f} %."
-    if found.nadir < found.baseline:
+    if not at_least(found.nadir, found.baseline):
         change += f", and {case.change_text(found.value, found.nadir, 'nadir')}"
     return Category.STABLE, f"{change}: neither a response nor PD."
 

@@ -140,6 +140,10 @@ HISTORIES = [
 ]
 
 
+def test_a_nadir_that_is_lower_only_by_rounding_is_not_named():
+    assert "nadir" not in judge(solid(20), solid(20 - 1e-13), solid(20))[1].proposed.rule
+
+
 @pytest.mark.parametrize(("disease", "expected", "exams"), HISTORIES)
 def test_histories_by_products(disease, expected, exams):
     assert categories(*exams, disease=disease) == expected
