@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QMessageBox, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QMessageBox,
+    QSizePolicy,
+    QWidget,
+)
 
 from gliomap.app.viewer.widgets.controls import ChoiceBox, Paragraphs, label
 from gliomap.core import InputError
@@ -101,6 +108,8 @@ class FormDialog(QDialog):
         self.form.setSizeConstraint(QFormLayout.SizeConstraint.SetFixedSize)
         explanation = Paragraphs(text=text)
         explanation.setMinimumWidth(480)
+        # Else the dialog is only as wide as its fields, and cuts the text off.
+        explanation.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         buttons = QDialogButtonBox(_Buttons.Ok | _Buttons.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)

@@ -153,7 +153,9 @@ def test_contours_are_exported_and_come_back_after_a_question(viewer, write_dico
     written.save_as(path)
     viewer.choose(Command.IMPORT_LABELS)
     viewer.give_path(path)
-    assert viewer.shows('1 "ROI_1"', viewer.dialog())
+    dialog = viewer.dialog()
+    assert viewer.shows('1 "ROI_1"', dialog)
+    assert dialog.width() >= dialog.form.minimumSize().width()  # or the names are cut off
     viewer.accept(Value="Resection cavity")
     assert whole.any()
     assert np.array_equal(viewer.tissues, whole * Tissue.CAVITY)
