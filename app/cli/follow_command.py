@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gliomap import core, segmentation
 from gliomap.app.cli.arguments.case_options import KEEP_ROLES_FLAGS, add_keep_roles_option
-from gliomap.app.cli.arguments.followed_exams import open_exams
+from gliomap.app.cli.arguments.followed_exams import is_workspace, list_exams, open_exams
 from gliomap.app.cli.arguments.label_file_options import (
     add_other_exam_option,
     add_scheme_option,
@@ -32,7 +32,7 @@ from gliomap.core.errors import InputError
 from gliomap.core.metrics.response.terms import Basis, ClinicalStatus, Disease, Steroids
 
 if TYPE_CHECKING:
-    from gliomap.core import Case, CaseEntry
+    from gliomap.core import Case
     from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 
 SUMMARY = "follow one patient's lesions over a series of exams, and propose each RANO response"
@@ -45,6 +45,7 @@ KEYWORD_FLAGS = (
 )
 
 _NOT_GIVEN = ("-", "", "auto")
+_OF_VISITS = ("date", "steroids", "clinical")
 _MAX_LESION_ROWS = 20
 
 
@@ -55,8 +56,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="EXAM",
-        help="each exam's folder, zip file, workspace or any one file, or a folder of them all; "
-        "they are taken by date, and else in this order",
+        help="each exam's folder, zip file or any one file, a folder of them all, or a workspace "
+        "with its timeline; they are taken by date, and else in this order",
     )
     parser.add_argument(
         "-o",
@@ -102,7 +103,8 @@ def _add_exam_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
         "each exam",
         "Repeat an option once for each exam, in the order in which the exams are given, with - "
-        "for one that it says nothing of. A folder's exams count from the earliest.",
+        "for one that it says nothing of. The exams of a folder or a workspace count "
+        "from the earliest.",
     )
     for flag, metavar, parse, meaning in (
         ("--segmentation", "FILE", Path, "the labels to measure; without them it is segmented"),
@@ -142,7 +144,6 @@ def _add_course_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--basis",
         choices=list(map(str, Basis)),
-        default=Basis.PRODUCTS.value,
         help="the measure that gives the response (default: products)",
     )
 
@@ -185,7 +186,8 @@ def run(arguments: Namespace) -> int:
     else:
         _print_tables(follow_up, identify)
     if not all(followed.exam.visit.date for followed in follow_up.exams):
-        order = "in the order given" if len(arguments.exams) > 1 else "in the order of their names"
+        is_folder = len(arguments.exams) == 1 and not is_workspace(arguments.exams[0])
+        order = "in the order of their names" if is_folder else "in the order given"
         print_notes(f"Exams without a date are taken {order}. Give dates with --date.")
     for number, followed in enumerate(follow_up.exams, start=1):
         notes = dict.fromkeys((*followed.exam.case.notes, *followed.measurements.record.notes))
@@ -194,71 +196,48 @@ def run(arguments: Namespace) -> int:
 
 
 def _follow(arguments: Namespace) -> FollowUp:
-    from gliomap.segmentation.follow_up.timeline import Course
-
-    exams, baseline = _given_exams(arguments), arguments.baseline
-    files, *of_visits = (
-        _for_each(arguments, name, len(exams))
-        for name in ("segmentation", "date", "steroids", "clinical")
+    (exams, saved), baseline = (
+        list_exams(arguments.exams, arguments.same_patient),
+        arguments.baseline,
     )
+    files = _for_each(arguments, "segmentation", len(exams))
+    of_visits = {name: _for_each(arguments, name, len(exams)) for name in _OF_VISITS}
     if baseline is not None and not 1 <= baseline <= len(exams):
         raise InputError(f"There is no exam {baseline}. Give --baseline from 1 to {len(exams)}.")
     _check_outputs(arguments, len(exams), ())
     opened = open_exams(arguments, exams, files)
-    cases = [one.case for one in opened]
-    _check_outputs(arguments, len(exams), cases)
-    course = Course(
-        baseline and baseline - 1,
-        arguments.radiotherapy_end,
-        arguments.disease and Disease(arguments.disease),
-        arguments.target and tuple(dict.fromkeys(arguments.target)),
-        Basis(arguments.basis),
+    _check_outputs(arguments, len(exams), [one.case for one in opened])
+    for at, one in enumerate(opened):
+        told = {name: values[at] for name, values in of_visits.items() if values[at]}
+        opened[at] = replace(one, visit=replace(one.visit, **told))
+    course = replace(
+        saved,
+        baseline=baseline - 1 if baseline else saved.baseline,
+        radiotherapy_end=arguments.radiotherapy_end or saved.radiotherapy_end,
+        disease=Disease(arguments.disease) if arguments.disease else saved.disease,
+        targets=tuple(dict.fromkeys(arguments.target)) if arguments.target else saved.targets,
+        basis=Basis(arguments.basis or saved.basis),
     )
     follow_up = segmentation.follow(
-        cases,
+        [one.to_follow() for one in opened],
         [one.labels for one in opened],
-        visits=[one.visit_with(*given) for one, *given in zip(opened, *of_visits, strict=True)],
+        visits=[one.visit for one in opened],
         course=course,
         method=arguments.method,
         same_patient=arguments.same_patient,
         progress=None,
         **given_settings(arguments),
     )
-    if any(one.diameters for one in opened):
+    if any(one.diameters and not one.given.keeps_timeline for one in opened):
         joined = (followed.exam for followed in follow_up.exams)
         placed = [replace(exam, diameters=opened[exam.key].diameters) for exam in joined]
         follow_up = segmentation.assess(placed, course)
-    if unknown := [n for n in course.targets or () if n not in follow_up.targets]:
+    if unknown := [n for n in arguments.target or () if n not in follow_up.targets]:
         raise InputError(
             f"Lesion {unknown[0]} cannot be a target. Run without --target to see the lesions' "
             "numbers, and give one that the baseline has."
         )
     return follow_up
-
-
-def _given_exams(arguments: Namespace) -> Sequence[Path | CaseEntry]:
-    """Return the exams as given, or those in the one folder from the earliest on."""
-    from gliomap.core.io.discovery.patient_groups import count_patients, in_time_order
-    from gliomap.segmentation.follow_up.assessment import check_exam_count
-
-    exams: Sequence[Path | CaseEntry] = arguments.exams
-    if len(exams) == 1:
-        folder = arguments.exams[0]
-        entries = core.find_cases(folder)
-        if len(entries) < 2:
-            raise InputError(
-                f"{folder} holds {'only one' if entries else 'no'} exam. "
-                "Give two or more, or a folder that holds one patient's."
-            )
-        if not arguments.same_patient and (patients := count_patients(entries)) > 1:
-            raise segmentation.DifferentPatients(
-                f"{folder} holds the exams of at least {patients} different patients, going by "
-                "their names or tags. Give one patient's exams, or run a batch. If they are one "
-                "patient's, give `same_patient=True`."
-            )
-        exams = in_time_order(entries)
-    check_exam_count(len(exams))
-    return exams
 
 
 def _for_each(arguments: Namespace, name: str, count: int) -> list[Any]:

@@ -24,7 +24,7 @@ _EACH_EXAM_SHARE = 0.7  # of the time; comparing the exams takes the rest
 
 
 def follow(
-    cases: Sequence[Case],
+    cases: Sequence[Case | TimelineExam],
     segmentations: Sequence[LabelMap | None] | None = None,
     *,
     visits: Sequence[Visit] | None = None,
@@ -40,6 +40,7 @@ def follow(
     ----------
     cases
         The exams. They are taken by date, and otherwise in this order. An exam's key is its index.
+        Exams of one earlier timeline keep their labels, alignment, diameters and visit.
     segmentations
         For each case, labels to measure as they are, or None to outline it with the other exams as
         evidence.
@@ -81,14 +82,21 @@ def follow(
             raise InputError(
                 f"There are {len(cases)} exams but {len(given)} {name}. Give one for each exam."
             )
-    for index, case in enumerate(cases):
-        check_identity(case, () if same_patient else cases[:index])
+    exams = [
+        replace(one, key=at, keep_labels=True)
+        for at, one in enumerate(cases)
+        if isinstance(one, TimelineExam)
+    ]
+    added = {at: one for at, one in enumerate(cases) if isinstance(one, Case)}
+    known = [exam.case for exam in exams]
+    for index, case in added.items():
+        check_identity(case, () if same_patient else known)
+        known.append(case)
         if segmentations and (labels := segmentations[index]) and labels.tissues.size:
             check_same_place(f"The segmentation of {case.id}", labels.geometry, case.scan.geometry)
 
-    exams: list[TimelineExam] = []
     step = _EACH_EXAM_SHARE / len(cases)
-    for index, case in enumerate(cases):
+    for index, case in added.items():
         part = progress.part(index * step, (index + 1) * step)
         case = prepare_case(case, part)
         given_labels = segmentations[index] if segmentations else None
@@ -105,6 +113,7 @@ def follow(
         if visits:
             date = visits[index].date or exam.visit.date
             exam = replace(exam, visit=replace(visits[index], date=date))
-        exams.append(exam)
+        exams.append(replace(exam, key=index))
+    exams.sort(key=lambda exam: exam.key)
     rest = progress.part(_EACH_EXAM_SHARE, 1)
     return assess(outline_together(in_order(exams), rest), course, rest.silent())

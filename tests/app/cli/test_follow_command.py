@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 
 from gliomap import segmentation
+from gliomap.app.reports.follow_up.follow_up_record import follow_up_record
+from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.workspace_contents import Workspace
 from gliomap.app.state.workspace.workspace_file import write_workspace
-from gliomap.core import Modality, Tissue, load_case, measure, save_image, save_labels
+from gliomap.core import Modality, Progress, Tissue, load_case, measure, save_image, save_labels
 from gliomap.core.geometry.volume import Volume
 from gliomap.core.metrics.diameters import Line
+from gliomap.core.metrics.response.terms import Basis, Category, Steroids
 from gliomap.sample_data import synthetic_series
 from gliomap.sample_data.dicom import write_dicom_series
 
@@ -183,3 +186,49 @@ def test_a_workspace_brings_its_outline_and_its_diameters(follow, dated, series,
     first, second = follow(dated[1], tmp_path / "first.gliomap", "--references")["exams"]
     assert (first["given_as"], first["volumes_ml"]["edema"], second["days"]) == (2, 0, 84)
     assert first["product_sum_mm2"] == pytest.approx(found.product_mm2 / 2, rel=0.01)
+    twice = follow(tmp_path / "first.gliomap", tmp_path / "first.gliomap")
+    assert column(twice, "product_sum_mm2") == [first["product_sum_mm2"]] * 2
+
+
+@pytest.fixture
+def timeline(undated, tmp_path):
+    """A workspace of two undated exams, and what the viewer makes of it.
+
+    Its keys are not its exams' places. The reader has renumbered the lesion, and confirmed PR.
+    """
+    cases = [load_case(folder) for folder in undated]
+    first = segmentation.follow(cases, [case.reference for case in cases])
+    state, works = ViewerState(), []
+    for key, one in zip((7, 3), first.exams, strict=True):
+        work = ExamWork.of(OpenCase.from_case(cases[one.exam.key]))
+        works.append(replace(work, key=key, motion=one.exam.motion, shown=work.layers[0]))
+    chosen = dict.fromkeys(("confirmed", "proposed_when_confirmed"), Category.PARTIAL_RESPONSE)
+    visit = replace(works[1].visit, steroids=Steroids.STABLE, **chosen)
+    state.timeline.reset([works[0], replace(works[1], visit=visit, doubts=("it is in doubt",))])
+    numbers = tuple(replace(one, exam=7, number=5) for one in first.numbers if one.exam == 0)
+    state.timeline.course = segmentation.Course(7, None, None, (5,), Basis.VOLUME, numbers[:1])
+    write_workspace(Workspace.of(state), path := tmp_path / "anna.gliomap")
+    return path, follow_up_record(state.timeline.follow_up_job()(Progress()))
+
+
+def test_a_workspace_brings_its_whole_timeline(follow, timeline):
+    path, in_viewer = timeline
+    record = follow(path)
+    assert (record["targets"], column(record, "confirmed")) == ([5], [None, "PR"])
+    for exam, given_as in zip(in_viewer["exams"], (1, 2), strict=True):
+        exam["given_as"] = given_as
+    assert record == json.loads(json.dumps(in_viewer))
+
+
+def test_exams_and_options_add_to_a_workspaces_timeline(follow, timeline, dated):
+    words = dated[2], timeline[0], "--references", "--basis", "products"
+    record = follow(*words, *each("--date", "-", "2000-01-03", "2000-03-27"))
+    assert (record["basis"], record["baseline"], record["targets"]) == ("products", 1, [5])
+    assert (column(record, "given_as"), column(record, "confirmed")[1]) == ([2, 3, 1], "PR")
+    assert (column(record, "response"), column(record, "new_lesions")[2]) == ([None, "PR", "PD"], 1)
+    assert column(record, "steroids") == [None, "stable", None]
+
+
+def test_a_timeline_is_not_followed_without_one_of_its_exams(refused, timeline, undated):
+    shutil.rmtree(undated[0])
+    assert "locate or remove the exam" in refused("follow", timeline[0])
