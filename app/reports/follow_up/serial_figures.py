@@ -1,7 +1,6 @@
 """The slices that a follow-up report shows, with their captions."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,13 +67,20 @@ def lesion_figures(
 
 
 def change_figures(follow_up: FollowUp, names: Sequence[ExamName]) -> Iterator[CaptionedSlice]:
-    """Picture each exam's change since the one before: a subtraction, and a map of the outlines."""
+    """Picture each exam's change, as a subtraction and a map of the outlines.
+
+    It is compared with the last exam whose labels tell the tumor, or else with the one before.
+    """
     is_mixed = follow_up.disease is Disease.MIXED
     kinds = list(LesionKind) if is_mixed else [LesionKind(follow_up.disease.value)]
-    for name, (before, now) in zip(names[1:], pairwise(follow_up.exams), strict=True):
-        pair, earlier = f"Exam {name.number - 1} to {name.number}", before.exam
+    exams = [followed.exam for followed in follow_up.exams]
+    for at, now in enumerate(follow_up.exams[1:], start=1):
         for kind in kinds:
             region = REGION_OF_KIND[kind]
+            before = max(
+                (n for n in range(at) if region in exams[n].labels.regions), default=at - 1
+            )
+            pair, earlier = f"Exam {names[before].number} to {names[at].number}", exams[before]
             for cut, subject in _changed_slices(earlier, now, kind):
                 if subtraction := cut.subtraction(earlier, kind):
                     yield CaptionedSlice(subtraction, f"{pair}\nsubtraction\n{subject}")

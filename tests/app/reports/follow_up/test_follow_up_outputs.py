@@ -226,12 +226,21 @@ def test_a_split_lesions_product_is_that_of_its_pieces(tmp_path):
     assert f"2 pieces: {alone:.0f} mm²" in cell
 
 
+def without_t1c(exam):
+    scan = Scan({Modality.FLAIR: exam.case.scan.images[Modality.FLAIR]}, exam.labels.geometry)
+    labels = replace(exam.labels, regions=frozenset({Region.WHOLE}))
+    return replace(exam, case=replace(exam.case, scan=scan), labels=labels)
+
+
+def test_change_is_pictured_across_an_exam_that_cannot_show_it():
+    first, second, third = exams()
+    follow_up = assess([first, without_t1c(second), third])
+    captions = [one.caption for one in change_figures(follow_up, exam_names(follow_up))]
+    assert "Exam 1 to 3\nenhancing tumor" in captions
+
+
 def test_a_lesion_that_an_exam_cannot_show_is_unknown(tmp_path):
-    later = make_exam(1, [])
-    scan = Scan({Modality.FLAIR: later.case.scan.images[Modality.FLAIR]}, later.labels.geometry)
-    labels = replace(later.labels, regions=frozenset({Region.WHOLE}))
-    later = replace(later, case=replace(later.case, scan=scan), labels=labels)
-    cells, (row,) = lesion_cells([make_exam(0, ONE_BOX), later], tmp_path)
+    cells, (row,) = lesion_cells([make_exam(0, ONE_BOX), without_t1c(make_exam(1, []))], tmp_path)
     assert (cells, row["volume_ml"], row["measurable"]) == (["unknown"], "", "")
 
 
