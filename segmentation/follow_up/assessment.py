@@ -14,6 +14,7 @@ from gliomap.core.metrics.response.sizes import ExamSizes
 from gliomap.core.metrics.response.targets import MOST_TARGETS, propose_targets
 from gliomap.core.metrics.response.terms import Basis, Disease, LesionKind
 from gliomap.core.progress import Progress
+from gliomap.core.tissues import Region
 from gliomap.segmentation.follow_up.findings_over_time import FollowedExam, FollowUp
 from gliomap.segmentation.follow_up.lesions.exam_memo import ExamMemo
 from gliomap.segmentation.follow_up.lesions.histories import State
@@ -180,7 +181,12 @@ def _sizes(
         if pieces_of(memo, kind).is_cut_short:
             doubts.append(f"Only the {MOST_PIECES} largest {kind} lesions are followed.")
     return ExamSizes(
-        sizes, memo.exam.visit, missing, measurements.record.check_reasons, tuple(doubts)
+        sizes,
+        memo.exam.visit,
+        missing,
+        measurements.record.check_reasons,
+        tuple(doubts),
+        measurements.regions_ml[Region.WHOLE],
     )
 
 

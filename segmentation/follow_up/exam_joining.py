@@ -14,9 +14,9 @@ from gliomap.segmentation.follow_up.exam_alignment import align_exam
 from gliomap.segmentation.follow_up.timeline import TimelineExam
 from gliomap.segmentation.imaging.foreground import SPARSE
 
-POOR_MATCH = "its brain does not match the other exams' well, so it may be badly aligned"
-SAME_IMAGES = "it holds the very same images as another exam"
-OTHER_TAGS = "its patient's name, ID or birth date differs from the other exams'"
+POOR_MATCH = "Its brain does not match the other exams' well, so it may be badly aligned."
+SAME_IMAGES = "It holds the very same images as another exam."
+OTHER_TAGS = "Its patient's name, ID or birth date differs from the other exams'."
 
 
 class DifferentPatients(InputError):

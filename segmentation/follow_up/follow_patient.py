@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 
+import numpy as np
+
 from gliomap.core.case import Case
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.alignment import check_same_place
@@ -17,6 +19,7 @@ from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.preparation.exam import prepare_case
+from gliomap.segmentation.preparation.intensity.normalization import shows_tumor
 from gliomap.segmentation.registry import DEFAULT_METHOD
 from gliomap.segmentation.run_method import segment
 
@@ -100,7 +103,11 @@ def follow(
         part = progress.part(index * step, (index + 1) * step)
         case = prepare_case(case, part)
         given_labels = segmentations[index] if segmentations else None
-        labels = given_labels or segment(case, method, progress=part, **settings).labels
+        labels = (
+            given_labels
+            or _blank_if_unreadable(case)
+            or segment(case, method, progress=part, **settings).labels
+        )
         labels = labels.aligned_by({str(m): motion for m, motion in case.scan.motions.items()})
         exam = join_exam(
             exams,
@@ -117,3 +124,11 @@ def follow(
     exams.sort(key=lambda exam: exam.key)
     rest = progress.part(_EACH_EXAM_SHARE, 1)
     return assess(outline_together(in_order(exams), rest), course, rest.silent())
+
+
+def _blank_if_unreadable(case: Case) -> LabelMap | None:
+    """Give an exam with only T1 or T2 labels that tell nothing, so that it is not evaluable."""
+    scan = case.scan
+    if not scan.images or shows_tumor(scan.images.keys()):
+        return None
+    return LabelMap(np.zeros(scan.geometry.shape, np.uint8), scan.geometry, frozenset())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-_OTHER_BRAIN = "its brain does not match the other exam's well, so these may be different patients"
+_OTHER_BRAIN = "Its brain does not match the other exam's well: these may be different patients."
 _OF_THE_CASE = ("case", "layers", "brain", "motions", "rulers")
 
 

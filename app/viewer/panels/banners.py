@@ -108,7 +108,7 @@ class Banners(QWidget):
         self._images.show_lines([text] if text else [])
         self._insist.setVisible(bool(text) and self._state.current.roles_in_doubt)
         self._check.show_lines(by_exam(timeline, _of_layer))
-        doubts = by_exam(timeline, lambda exam: map(_sentence, exam.doubts))
+        doubts = by_exam(timeline, lambda exam: exam.doubts)
         self._exams.show_lines([*doubts, *[_MISSING_EXAM] * bool(timeline.missing)])
         self._locate.setVisible(bool(timeline.missing))
         listed = f"The worklist has {others} more exam{'s' * (others > 1)} of this patient."

@@ -17,6 +17,7 @@ from gliomap.core.metrics.response.visits import Proposal
 
 # Less growth than this, of lesions that are no targets, is within the noise of two outlines.
 _NOTABLE_GROWTH_ML = 0.5
+_NOTABLE_FLAIR_ML = 5.0  # the same for the whole tumor, which grows on in a pseudoresponse
 # Of the categories of a mixed tumor's two kinds, the one that comes first here is the exam's.
 _PRECEDENCE = (
     Category.MINOR_RESPONSE,
@@ -105,6 +106,14 @@ def _doubts(case: Comparison, category: Category) -> list[str]:
             doubts.append(
                 f"Lesion {number}, no target, has grown from {least:.2f} to {now:.2f} mL."
             )
+    before, after = case.baseline.whole_ml, case.exam.whole_ml
+    if (
+        before
+        and after
+        and after - before >= _NOTABLE_FLAIR_ML
+        and has_progressed(after, before, Basis.VOLUME)
+    ):
+        doubts.append(f"The FLAIR abnormality has grown from {before:.0f} to {after:.0f} mL.")
     if case.exam.visit.steroids is Steroids.INCREASED:
         doubts.append("Steroids were increased, which can hide growth.")
     if category is Category.COMPLETE_RESPONSE:

@@ -62,6 +62,8 @@ class ExamSizes:
         Why its outline is flagged. They make every response uncertain that rests on this exam.
     doubts
         Other sentences that do the same.
+    whole_ml
+        The volume of the whole tumor, if it is known.
     """
 
     lesions: Mapping[int, LesionSize]
@@ -69,6 +71,7 @@ class ExamSizes:
     missing: Mapping[LesionKind, str] = field(default_factory=dict)
     check_reasons: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    whole_ml: float | None = None
 
     def total(self, numbers: tuple[int, ...], basis: Basis) -> float | None:
         """Add up some lesions' products or volumes; None if one's size is unknown."""

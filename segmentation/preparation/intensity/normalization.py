@@ -106,6 +106,12 @@ class NormalizedScan:
         return channel
 
 
+def shows_tumor(sequences: Set[Modality]) -> bool:
+    """Tell whether tumor can be told from healthy tissue in these sequences."""
+    shown = sequences & {Modality.FLAIR, Modality.T1C}
+    return bool(shown) or stand_ins.has_stand_in(Modality.FLAIR, set(sequences))
+
+
 def normalize_scan(scan: Scan, progress: Progress, *, correct_bias: bool = True) -> NormalizedScan:
     """Resample a scan's brain to the working grid, and scale it by its healthy tissue.
 
@@ -123,7 +129,7 @@ def normalize_scan(scan: Scan, progress: Progress, *, correct_bias: bool = True)
     if Modality.FLAIR not in images and stand_ins.has_stand_in(Modality.FLAIR, set(images)):
         logger.info("There is no FLAIR; estimating one from T2 and T1")
         images = {Modality.FLAIR: _synthetic_flair(images, fine_brain), **images}
-    if not images.keys() & {Modality.FLAIR, Modality.T1C}:
+    if not shows_tumor(images.keys()):
         raise InputError(
             f"Tumor cannot be told from healthy tissue with only {' and '.join(images)}. Add the "
             "FLAIR or the T1c image, or give both T2 and T1."

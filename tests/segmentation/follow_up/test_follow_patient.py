@@ -149,6 +149,13 @@ def test_given_labels_follow_the_registration_of_their_sequence():
     assert np.subtract(after, before) == pytest.approx((8, 0, 0))
 
 
+def test_an_exam_that_shows_no_tumor_is_not_evaluable_and_stops_nothing(series):
+    scan = series[1].scan
+    only_t2 = replace(series[1], scan=Scan({Modality.T2: scan.images[Modality.T2]}, scan.geometry))
+    exams = follow([series[0], only_t2, series[2]]).exams
+    assert [one.response.category for one in exams[1:]] == ["NE", "PR"]
+
+
 def test_the_same_exam_twice_is_doubted(series):
     assert joined(series[0], series[0]).doubts == (SAME_IMAGES,)
 

@@ -252,6 +252,10 @@ def test_a_flagged_outline_matters_in_this_exam_the_baseline_and_the_nadir():
     ("exams", "words"),
     [
         ([solid(20, ml=4), solid(20, ml=6)], "products imply SD, but the volumes PD"),
+        (
+            [replace(exam(solid(20)), whole_ml=20), replace(exam(solid(11)), whole_ml=28)],
+            "from 20 to 28 mL",
+        ),
         ([solid(20), exam(solid(20), doubts=("Badly aligned.",))], "Badly aligned."),
         ([ring(20, 2), ring(30, 4.5)], "thin wall"),
         ([ring(20, 2), ring(22, 3)], "has grown from 2.00 to 3.00 mL"),
