@@ -5,7 +5,8 @@ from enum import Enum, auto
 
 from gliomap.core.metrics.diameters import Diameters, Exclusion
 from gliomap.core.metrics.response.sizes import LesionSize
-from gliomap.core.metrics.response.terms import LesionKind
+from gliomap.core.metrics.response.terms import Basis, LesionKind
+from gliomap.core.metrics.response.thresholds import has_progressed
 from gliomap.segmentation.follow_up.lesions import steady_diameters
 from gliomap.segmentation.follow_up.lesions.exam_memo import ExamMemo
 from gliomap.segmentation.follow_up.lesions.image_checks import Look, is_imaged, look_at
@@ -113,13 +114,16 @@ def _steadied(found: Outline, anchor: Outline | None) -> tuple[Sighting, Outline
     note = f"It is in {len(found.pieces)} pieces." if len(found.pieces) > 1 else ""
     if not anchor or found.is_placed or not steady_diameters.has_hardly_changed(found, anchor):
         return Sighting(State.OUTLINED, found, found.diameters, note=note), found
+    hides_rise = False
     if anchor.diameters and steady_diameters.has_jumped(found, anchor):
         note += (
             " Its outline has hardly changed, so the earlier diameters are kept; measured anew, its"
             f" product is {found.product_mm2:.0f} mm²."
         )
+        hides_rise = has_progressed(found.product_mm2, anchor.product_mm2, Basis.PRODUCTS)
         found = steady_diameters.with_diameters_of(found, anchor)
-    return Sighting(State.OUTLINED, found, found.diameters, note=note.strip()), anchor
+    doubt = hides_rise and found.measurable
+    return Sighting(State.OUTLINED, found, found.diameters, note=note.strip(), doubt=doubt), anchor
 
 
 def _not_outlined(

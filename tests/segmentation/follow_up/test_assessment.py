@@ -329,6 +329,7 @@ def test_a_jump_of_the_product_in_an_unchanged_outline_is_noise():
     assert followed(whole).exams[0].product_sum_mm2 > 1.25 * alone
     assert categories(result) == "SD"
     assert "diameters are kept" in result.exams[1].lesions[0].note
+    assert "diameters are kept" in result.exams[1].response.doubts[0]
 
 
 def test_slow_growth_and_growth_in_plane_are_not_taken_for_noise():
