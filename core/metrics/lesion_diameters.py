@@ -29,6 +29,8 @@ _MARGIN_MM = 3.0
 _VISIBLE_SHARE = 0.5
 # Thin resampled slices count as two of the acquired ones from this many thicknesses on.
 _TWO_SLICES = 1.5
+# A ring's product must exceed its solid part's by this factor, or both span the same tissue.
+_RING_FACTOR = 1.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +116,8 @@ def measure_lesions(
         elif lesion in walls:
             one = replace(one, exclusion=Exclusion.THIN_WALL)
         ring = rings.get(lesion)
+        if ring and ring.product_mm2 < _RING_FACTOR * one.product_mm2:
+            ring = None
         found[lesion] = LesionDiameters(one, ring and replace(ring, exclusion=Exclusion.RING))
     grouping = LesionVoxels(labels.geometry, voxels, lesions)
     for one in placed:

@@ -94,6 +94,12 @@ def test_a_thick_shell_is_solid_where_its_wall_is_cut_widest(spacing, tilt):
     assert lengths(lesion.outer_diameters) == pytest.approx([44, 44], abs=1.2)
 
 
+def test_a_lesion_that_is_measured_across_its_necrosis_is_no_ring():
+    lesion = lesion_of(disc(24, 12), disc(9, 12, Tissue.NECROSIS))
+    assert lengths(lesion.diameters) == pytest.approx([24, 24], abs=1.2)
+    assert lesion.outer_diameters is None
+
+
 @grids
 @pytest.mark.parametrize("direction", [(1, 0, 0), (0, 0.6, 0.8), (0, 0, -1)])
 def test_a_nodule_on_a_thin_wall_is_measured_alone(direction, spacing, tilt):
