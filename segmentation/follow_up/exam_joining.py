@@ -72,13 +72,6 @@ def join_exam(
     return TimelineExam(key, case, labels, motion, visit, (), keep_labels, tuple(doubts))
 
 
-def in_order(exams: Sequence[TimelineExam]) -> list[TimelineExam]:
-    """Sort exams by date. Those without one keep their places."""
-    dates = sorted((date, place) for place, exam in enumerate(exams) if (date := exam.visit.date))
-    dated = (exams[place] for _, place in dates)
-    return [next(dated) if exam.visit.date else exam for exam in exams]
-
-
 def _partners(exams: Sequence[TimelineExam], scan: Scan) -> list[TimelineExam]:
     """Choose the exams to try to align to. One that is poorly aligned itself is the last resort."""
     # The last added of those that share most sequences: neighbors in time are most alike.

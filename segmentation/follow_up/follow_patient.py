@@ -14,9 +14,9 @@ from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
 from gliomap.segmentation.follow_up.assessment import assess, check_exam_count
 from gliomap.segmentation.follow_up.evidence.joint_outlines import outline_together
-from gliomap.segmentation.follow_up.exam_joining import check_identity, in_order, join_exam
+from gliomap.segmentation.follow_up.exam_joining import check_identity, join_exam
 from gliomap.segmentation.follow_up.findings_over_time import FollowUp
-from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
+from gliomap.segmentation.follow_up.timeline import Course, TimelineExam, in_order
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.preparation.exam import prepare_case
 from gliomap.segmentation.preparation.intensity.normalization import shows_tumor

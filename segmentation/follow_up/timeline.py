@@ -1,7 +1,9 @@
 """A patient's exams in order, and the reader's choices on them."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -12,6 +14,14 @@ from gliomap.core.metrics.diameters import Diameters
 from gliomap.core.metrics.response.terms import Basis, Disease, LesionKind
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.segmentation.preparation.registration.motion import Motion
+
+
+class _Visited(Protocol):
+    @property
+    def visit(self) -> Visit: ...
+
+
+_Exam = TypeVar("_Exam", bound=_Visited)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,3 +125,10 @@ class Course:
     targets: tuple[int, ...] | None = None
     basis: Basis = Basis.PRODUCTS
     numbers: tuple[LesionNumber, ...] = ()
+
+
+def in_order(exams: Sequence[_Exam]) -> list[_Exam]:
+    """Sort exams by date. Those without one keep their places."""
+    dates = sorted((date, place) for place, exam in enumerate(exams) if (date := exam.visit.date))
+    dated = (exams[place] for _, place in dates)
+    return [next(dated) if exam.visit.date else exam for exam in exams]

@@ -18,7 +18,7 @@ from gliomap.core.case import Case
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
-from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
+from gliomap.segmentation.follow_up.timeline import Course, TimelineExam, in_order
 
 if TYPE_CHECKING:
     from gliomap.app.state.case.saved_exam import SavedExam
@@ -160,6 +160,7 @@ class TimelineModel(EventedModel):
         self._next_key = max(self._next_key, saved.key + 1)
         with self.transaction():
             self.missing = tuple(one for one in self.missing if one is not saved)
+            self._pass_choices(saved.key, None)
             self.rearrangements += 1
 
     def put(self, exam: ExamWork) -> None:
@@ -181,19 +182,14 @@ class TimelineModel(EventedModel):
             self._arrange(exams)
             self.rearrangements += 1
 
-    def remove(self, key: int) -> None:
-        """Remove an exam that is not open, with the reader's choices that name it."""
+    def remove(self, key: int, replacement: int | None = None) -> None:
+        """Remove an exam that is not open. Choices that name it go too, or to its `replacement`."""
         assert key != self.open_key
-        course = self.course
         self._cases.pop(key, None)
         with self.transaction():
             self._arrange([exam for exam in self._stored if exam.key != key])
             self.rearrangements += 1
-            self.course = replace(
-                course,
-                baseline=None if course.baseline == key else course.baseline,
-                numbers=tuple(one for one in course.numbers if one.exam != key),
-            )
+            self._pass_choices(key, replacement)
 
     def swap_in(self, key: int) -> None:
         """Take the open exam's work out of the other models, and put another's in."""
@@ -246,6 +242,15 @@ class TimelineModel(EventedModel):
 
         return job
 
+    def _pass_choices(self, key: int, to: int | None) -> None:
+        """Make the baseline and the lesions' numbers that name an exam name another, or none."""
+        course = self.course
+        numbers = [one for one in course.numbers if one.exam != key]
+        if to is not None:
+            numbers += [replace(one, exam=to) for one in course.numbers if one.exam == key]
+        baseline = to if course.baseline == key else course.baseline
+        self.course = replace(course, baseline=baseline, numbers=tuple(numbers))
+
     def _present(self, exam: ExamWork) -> ExamWork:
         if exam.key != self.open_key:
             return exam
@@ -261,9 +266,8 @@ class TimelineModel(EventedModel):
 
     def _arrange(self, exams: Sequence[ExamWork]) -> None:
         """Store exams with the dated ones in order. Undated ones keep their places."""
-        dated = iter(sorted((e for e in exams if e.visit.date), key=lambda e: str(e.visit.date)))
         before = self.keys
         with self.transaction():
-            self._stored = tuple(next(dated) if exam.visit.date else exam for exam in exams)
+            self._stored = tuple(in_order(exams))
             if self.keys != before:
                 self.follow_up = None

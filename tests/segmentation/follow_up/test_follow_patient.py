@@ -27,10 +27,9 @@ from gliomap.segmentation.follow_up.exam_joining import (
     POOR_MATCH,
     SAME_IMAGES,
     check_identity,
-    in_order,
     join_exam,
 )
-from gliomap.segmentation.follow_up.timeline import TimelineExam
+from gliomap.segmentation.follow_up.timeline import TimelineExam, in_order
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from gliomap.app.workflows.plan import Plan
 from gliomap.core import InputError
 from gliomap.segmentation.follow_up.assessment import assess, check_exam_count
 from gliomap.segmentation.follow_up.evidence.joint_outlines import outline_together
-from gliomap.segmentation.follow_up.exam_joining import in_order, join_exam
-from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
+from gliomap.segmentation.follow_up.exam_joining import join_exam
+from gliomap.segmentation.follow_up.timeline import Course, TimelineExam, in_order
 
 _DIED = (
     "The worker process died on this patient, again when it was tried once more. It may lack "

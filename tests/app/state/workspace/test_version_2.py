@@ -112,6 +112,14 @@ def test_an_added_exam_never_takes_a_missing_ones_key(stored, reopen):
     assert timeline.add(timeline.open_exam) not in (BEFORE, NOW)
 
 
+def test_a_missing_baseline_that_is_given_up_leaves_no_choice_behind(stored, reopen):
+    stored.with_name("before").rename(stored.with_name("away"))
+    timeline = reopen(stored).timeline
+    timeline.course = replace(timeline.course, baseline=timeline.missing[0].key)
+    timeline.give_up(timeline.missing[0])
+    assert timeline.course.baseline is None
+
+
 def test_a_dicom_date_stays_out_of_the_file_and_typed_ones_survive(tmp_path, reopen, save):
     exams, state = [], ViewerState()
     for key, day in enumerate(("20110203", "20110506", "20110809")):
