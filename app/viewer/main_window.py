@@ -117,6 +117,7 @@ class MainWindow(QMainWindow):
         self.method_view = MethodView(state, controllers.inspector, controllers.editor)
         banners = Banners(
             state,
+            controllers.toolbox,
             actions[Command.KEEP_ROLES],
             actions[Command.ADD_LISTED],
             actions[Command.LOCATE_EXAMS],

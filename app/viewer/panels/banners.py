@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QWidget
 
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.display.exam_titles import by_exam
+from gliomap.app.state.editing.gestures import Toolbox
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.user_settings import workspace_of
 from gliomap.app.viewer.controllers.autosaves import AbandonedAutosave, abandoned_autosaves
@@ -15,6 +17,7 @@ from gliomap.app.viewer.widgets.controls import Paragraphs, button, column, labe
 from gliomap.app.viewer.widgets.icons import icon
 
 _MISSING_EXAM = "An exam's images were not found. The work on it stays in the workspace."
+_RETRY_MS = 100  # how often to look whether a stroke has ended
 
 
 class Banner(QFrame):
@@ -48,6 +51,7 @@ class Banners(QWidget):
     def __init__(
         self,
         state: ViewerState,
+        toolbox: Toolbox,
         keep_roles: QAction,
         add_listed: QAction,
         locate: QAction,
@@ -55,7 +59,9 @@ class Banners(QWidget):
         discard: Callable[[AbandonedAutosave, Callable[[], object]], object],
     ) -> None:
         super().__init__()
-        self._state = state
+        self._state, self._toolbox = state, toolbox
+        self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
+        self._retry.timeout.connect(self._show)
         self._autosaves: list[AbandonedAutosave] = []
         self._check = Banner("caution", "Check this one")
         self._insist = button(keep_roles.text(), keep_roles.trigger)
@@ -101,6 +107,9 @@ class Banners(QWidget):
         self._offer.show_lines([f"This case has edits from {d.when}." for d in self._autosaves[:1]])
 
     def _show(self) -> None:
+        if self._toolbox.in_use:  # the views would move under the stroke
+            self._retry.start()
+            return
         # They hold for all dates, or the views would move under a press that opens another.
         timeline, others = self._state.timeline, len(self._state.worklist.same_patient) - 1
         # One paragraph, since each image may have the same fault and the views need the room.

@@ -16,6 +16,7 @@ _RULER_HELP = "With the ruler tool, drag to measure, or drag the end of a ruler 
 _DIAMETER_HELP = (
     "Drag across a lesion to draw its long diameter, or click it to measure it in that slice."
 )
+_BY_SIZE = "These are numbered by size. The views show the numbers that lesions keep over time."
 
 
 class MeasureTab(StatePanel):
@@ -28,6 +29,7 @@ class MeasureTab(StatePanel):
             state.annotations.rulers_changed,
             state.segmentations.analyzed,
             state.tools.active_changed,
+            state.timeline.follow_up_changed,
         )
         self.volumes, self.lesions = TableWidget("Volumes"), TableWidget("Lesions")
         self.rulers = TableWidget("Rulers")
@@ -79,6 +81,8 @@ class MeasureTab(StatePanel):
         self.volumes.show_rows(tissue_table(layer))
         self.lesions.show_rows(lesion_table(layer))
         about, crossing = describe_diameters(layer, measurements_of(layer))
+        if state.timeline.follow_up and self.lesions.rows:
+            about.append(_BY_SIZE)
         if state.tools.active is Tool.DIAMETERS:
             about.append(_DIAMETER_HELP)
         for control in (self._draw, self._here):

@@ -40,6 +40,7 @@ class InteractiveView(SliceView):
         self._pressed_at = self._last = QPointF()
         self._travel = 0.0
         self._wheel_remainder = 0
+        self._exam_keys = state.timeline.keys
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -47,6 +48,7 @@ class InteractiveView(SliceView):
         state.tools.active_changed.connect(self._show_tool)
         state.current.switched.connect(self._end_drag)
         state.timeline.leaving.connect(self._end_drag)
+        state.timeline.exams_changed.connect(self._follow_exams)
         self._show_tool()
 
     @property
@@ -138,6 +140,12 @@ class InteractiveView(SliceView):
         if self._drag:
             self._drag = None
             self._toolbox.release()
+
+    def _follow_exams(self) -> None:
+        """End the drag if exams come or go: another picture may now lie under the pointer."""
+        before, self._exam_keys = self._exam_keys, self._state.timeline.keys
+        if before != self._exam_keys:
+            self._end_drag()
 
     def _pointer(self, at: QPointF) -> Pointer:
         state, pane = self._state, self.pane

@@ -34,7 +34,7 @@ def draw_lesion_numbers(
         return
     grid, slicer = pane.frame(state).grid_in(exam), pane.slicer(state)
     index = pane.slice_voxel(state)[slicer.axis]
-    present = [one for one in found.lesions if one.volume_ml and one.merged_into is None]
+    present = [one for one in found.lesions if one.volume_ml]
     for lesion in sorted(present, key=lambda one: -one.volume_ml)[:_MOST_NUMBERS]:
         across = lesion.outer_diameters or lesion.diameters
         radius = (lesion.volume_ml * 750 / math.pi) ** (1 / 3)
