@@ -94,6 +94,11 @@ class ExamWork:
         drawn = any(one.kind is LayerKind.EDIT or one.diameters for one in self.layers)
         return bool(drawn or self.rulers or self.manual_moves or (self.brain and self.brain.edited))
 
+    @property
+    def entered_visit(self) -> Visit | None:
+        """Its visit, if the reader has changed that: the date, the status or the category."""
+        return None if self.visit == Visit(self.opened.case.exam.date) else self.visit
+
     @cached_property
     def shared_grid(self) -> Geometry:
         """Its grid as it lies in the millimeters that the timeline shares."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.models.viewer_state import ViewerState
-from gliomap.core.metrics.response.visits import Visit
 
 
 class UnsavedChanges:
@@ -63,8 +62,7 @@ class UnsavedChanges:
         timeline, by_exam = self._state.timeline, {}
         for exam in timeline.exams:
             placed = {one for layer in exam.layers for one in layer.diameters}
-            visit = None if exam.visit == Visit(exam.opened.case.exam.date) else exam.visit
-            if any(work := (exam.rulers, placed, exam.manual_moves, visit)):
+            if any(work := (exam.rulers, placed, exam.manual_moves, exam.entered_visit)):
                 by_exam[exam.key] = work
         matches = {one for one in timeline.course.numbers if one.by_reader}
         return by_exam, replace(timeline.course, numbers=()), matches, timeline.rearrangements

@@ -89,18 +89,7 @@ class ExamAdder:
 
     def put_in_place(self, key: int, opened: OpenCase) -> None:
         """Replace an exam by another reading of its files, asking first if work would be lost."""
-        if key not in self._state.timeline.keys:
-            return
-        old = self._state.timeline.exam(key)
-        addition = _Addition(
-            replace(ExamWork.of(opened), visit=old.visit), key, is_placed=True, replaces=key
-        )
-        if old.holds_manual_work:
-            text = "This exam holds work done by hand, which opening it again would discard."
-            answers = {"Discard the work": partial(self._queue, [addition])}
-            ask_action(self._window, "Open the exam again", text, answers)
-        else:
-            self._queue([addition])
+        self._queue([_Addition(self._work_on(opened), key, is_placed=True, replaces=key)])
 
     def cancel(self) -> None:
         """Add no more exams."""
@@ -187,7 +176,22 @@ class ExamAdder:
                 show_error(self._window, "Cannot add the exam", error)
                 self._next()
 
-        self._worker.start(work, partial(self._show, addition), fail)
+        show = self._show if addition.replaces is None else self._show_in_place
+        self._worker.start(work, partial(show, addition), fail)
+
+    def _show_in_place(self, addition: _Addition, exam: ExamWork) -> None:
+        """Replace an exam. Only now is it known what the reader has done on it meanwhile."""
+        old = next((e for e in self._state.timeline.exams if e.key == addition.replaces), None)
+        if old is None:
+            self._next()
+            return
+        show = partial(self._show, addition, replace(exam, visit=old.visit))
+        if old.holds_manual_work:
+            text = "This exam holds work done by hand, which opening it again would discard."
+            answers = {"Discard the work": show}
+            ask_action(self._window, "Open the exam again", text, answers, self._next)
+        else:
+            show()
 
     def _regain(self, kept: SavedExam, exam: ExamWork) -> None:
         self._state.timeline.bring_back(kept, exam)
@@ -198,11 +202,9 @@ class ExamAdder:
         with state.transaction():
             key = timeline.add(exam, before=addition.before)
             timeline.rearrangements += addition.by_hand
-            if addition.replaces is not None and addition.replaces in timeline.keys:
-                if timeline.course.baseline == addition.replaces:
-                    timeline.course = replace(timeline.course, baseline=key)
+            if addition.replaces is not None:
                 state.go_to_exam(key)
-                timeline.remove(addition.replaces)
+                timeline.remove(addition.replaces, key)
             elif len(timeline.keys) == 2:
                 state.layout.set_mode(Layout.EXAMS)
         if not addition.is_placed and not all(one.visit.date for one in timeline.exams):

@@ -52,9 +52,10 @@ class ExamCommands:
 
     def remove(self) -> None:
         """Take the exam out of the timeline, after a question if it holds work done by hand."""
-        exam = self._state.timeline.open_exam
+        exam, numbers = self._state.timeline.open_exam, self._state.timeline.course.numbers
+        has_matches = any(one.by_reader and one.exam == exam.key for one in numbers)
         remove = partial(self._state.remove_exam, exam.key)
-        if exam.holds_manual_work:
+        if exam.holds_manual_work or exam.entered_visit or has_matches:
             name = exam_name(self._state.timeline, exam)
             text = f"The exam {name} holds work done by hand. Removing it cannot be undone."
             ask_action(self._window, "Remove an exam", text, {"Remove": remove})

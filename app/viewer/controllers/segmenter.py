@@ -180,20 +180,20 @@ class Segmenter:
         same = next((one for one in exam.layers if _same_run(one, layer)), None)
         if same and before and before.kind is LayerKind.JOINT and before.run == same.run:
             same = before
-        if key != state.timeline.open_key:
-            state.timeline.put(exam.with_layer(same or layer))
-            return
+        is_open = key == state.timeline.open_key
         # A stroke under way must stay on the layer where it began.
-        if self._toolbox.in_use or state.annotations.unfinished_path:
+        if is_open and (self._toolbox.in_use or state.annotations.unfinished_path):
             if same is None:
                 segmentations.add(layer, shown=False)
             state.message.emit(f"“{(same or layer).name}” is ready. Choose it under Shown.")
             return
-        if same:
+        if not is_open:
+            state.timeline.put(exam.with_layer(same or layer))
+        elif same:
             segmentations.show(same)
         else:
             segmentations.add(layer)
-        if center and before is None:
+        if is_open and center and before is None:
             state.camera.go_to(center)
         if before and before.kind is LayerKind.EDIT:
             state.message.emit(f"Your corrections are kept, as “{before.name}”.")

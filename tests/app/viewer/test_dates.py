@@ -1,20 +1,26 @@
 """A patient's exams in the window: opening them, changing date, and working on each."""
 
 import shutil
+from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 from scipy import ndimage
 
+from gliomap.app.state.case.layer import Layer, LayerKind
+from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.display.legend_entries import legend_of
 from gliomap.app.state.models.modes import Layout, Tool
 from gliomap.app.viewer.command_table import Command
-from gliomap.core import Modality, Tissue
+from gliomap.core import Category, Modality, Tissue, Visit
+from gliomap.core.label_record import OutlineDoubt
+from gliomap.core.metrics.diameters import Line
 from gliomap.sample_data import synthetic_series
-from gliomap.segmentation import nudged
+from gliomap.segmentation import correct_match, nudged
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +159,13 @@ def test_a_run_lands_on_the_exam_that_it_began_on(pair, fake_method):
     assert [exam.shown.kind == "reference" for exam in state.timeline.exams] == [True, False]
     assert (state.timeline.keys.index(state.timeline.open_key), state.camera.cursor) == (0, cursor)
 
+    state.segmentations.add(state.segmentations.shown.copy_to_edit("mine"))
+    fake_method.release.clear()
+    pair.press("F5", "Right", settle=False)
+    fake_method.release.set()
+    pair.settle()
+    assert pair.shows("Your corrections are kept")
+
 
 def test_a_patients_folder_opens_as_a_timeline_that_dates_reorder(viewer, patient, fake_method):
     state = viewer.state
@@ -202,8 +215,12 @@ def test_a_worklist_offers_the_patients_other_exams(viewer, patient, write_case,
 
 
 def test_an_exam_opened_again_keeps_its_place_and_the_other_exams(pair):
-    first = pair.state.timeline.exams[0]
+    timeline = pair.state.timeline
+    first = timeline.exams[0]
+    timeline.course = correct_match(timeline.follow_up, timeline.open_key, 1, None)
     pair.choose(Command.KEEP_ROLES)
+    assert pair.state.segmentations.shown is pair.state.current.reference
+    assert timeline.follow_up.exams[1].new_lesions == 1
     assert [exam.opened.keep_roles for exam in pair.state.timeline.exams] == [False, True]
     assert pair.state.timeline.exams[0].shown is first.shown
     assert pair.state.current.opened.keep_roles
@@ -220,3 +237,68 @@ def test_a_workspace_is_added_with_its_work(viewer, patient, tmp_path):
     viewer.give_path(tmp_path / "work.gliomap")
     assert viewer.shows("check the order")
     assert np.array_equal(viewer.state.timeline.exams[1].shown.labels.tissues, drawn)
+
+
+def test_work_done_while_an_exam_is_opened_again_is_asked_about(pair):
+    state = pair.state
+    again = OpenCase.from_case(state.current.opened.case, keep_roles=True)
+    pair.window.controllers.exam_adder.put_in_place(state.timeline.open_key, again)
+    state.annotations.rulers = (Line((0, 0, 0), (3, 4, 0)),)
+    pair.settle()
+    assert state.annotations.rulers
+    pair.push("Discard the work", pair.dialog())
+    assert (state.annotations.rulers, state.current.opened.keep_roles) == ((), True)
+
+
+def test_removing_an_exam_asks_about_the_readers_category_and_matches(pair):
+    timeline = pair.state.timeline
+    timeline.set_visit(timeline.open_key, Visit(confirmed=Category.STABLE))
+    pair.choose(Command.REMOVE_EXAM)
+    assert names(pair) == ["1", "2"]
+    pair.push("Cancel", pair.dialog())
+    timeline.set_visit(timeline.open_key, Visit())
+    timeline.course = correct_match(timeline.follow_up, timeline.open_key, 1, None)
+    pair.choose(Command.REMOVE_EXAM)
+    assert names(pair) == ["1", "2"]
+
+
+@pytest.mark.parametrize("dates", [1, 2])
+def test_an_exam_that_arrives_during_a_stroke_ends_it(pair, patient, dates):
+    if dates == 1:
+        pair.state.remove_exam(pair.state.timeline.keys[0])
+    pair.press("Ctrl+1", "B")
+    view, at = pair.view(dates - 1), QPoint(200, 200)
+    pair.drag(view, at, at + QPoint(4, 0), release=False)
+    drawn, place = pair.tissues.copy(), view.mapTo(pair.window, at)
+    pair.window.controllers.exam_adder.add(patient / ("visit1" if dates == 1 else "visit3"))
+    pair.settle()
+    QTest.mouseMove(pair.window.windowHandle(), place)
+    in_use = pair.window.controllers.toolbox.in_use
+    QTest.mouseRelease(pair.window.windowHandle(), Qt.MouseButton.LeftButton, pos=place)
+    assert not in_use
+    assert np.array_equal(pair.tissues, drawn)
+
+
+def test_no_banner_moves_the_views_during_a_stroke(pair):
+    labels = pair.state.segmentations.shown.labels
+    flagged = replace(labels, record=replace(labels.record, check_reasons=tuple(OutlineDoubt)[:1]))
+    pair.state.segmentations.add(Layer.of("run", LayerKind.FILE, flagged))
+    pair.press("Ctrl+1", "B")
+    view, at = pair.view(1), QPoint(200, 200)
+    size = view.size()
+    pair.drag(view, at, at + QPoint(4, 0), release=False)
+    pair.settle()
+    during = view.size()
+    QTest.mouseRelease(pair.window.windowHandle(), Qt.MouseButton.LeftButton)
+    assert during == size
+    pair.qtbot.waitUntil(lambda: not pair.shows("Check this one"))
+
+
+def test_a_merged_lesion_keeps_its_number_in_the_views(pair):
+    timeline, before = pair.state.timeline, pair.pixels(1)
+    first, second = timeline.follow_up.exams
+    merged = tuple(replace(one, merged_into=9) for one in second.lesions)
+    timeline.follow_up = replace(timeline.follow_up, exams=(first, replace(second, lesions=merged)))
+    assert np.array_equal(pair.pixels(1), before)
+    pair.tab("Measure")
+    assert pair.shows("numbered by size")
