@@ -95,6 +95,8 @@ class Method:
     {'percent': 99}
     >>> method.run_name({"percent": 95})
     'bright_percent-95'
+    >>> method.run_title({"percent": 95})
+    'Bright in FLAIR (percentile 95)'
     """
 
     name: str
@@ -123,11 +125,16 @@ class Method:
 
     def run_name(self, given: Mapping[str, Value | PathLike[str]]) -> str:
         """Name a run by the method and the settings, other than files, that are not default."""
-        settings = self.settings(given)
-        changed = [
-            p.name for p in self.parameters if not p.is_file and settings[p.name] != p.default
-        ]
-        return "_".join([self.name, *(f"{name}-{settings[name]}" for name in changed)])
+        return "_".join([self.name, *(f"{p.name}-{value}" for p, value in self._changed(given))])
+
+    def run_title(self, given: Mapping[str, Value | PathLike[str]]) -> str:
+        """Name a run as `run_name` does, but in the words of the viewer's form."""
+        changed = ", ".join(f"{p.label.lower()} {value}" for p, value in self._changed(given))
+        return self.label.partition(" (")[0] + f" ({changed})" * bool(changed)
+
+    def _changed(self, given: Mapping[str, Value | PathLike[str]]) -> list[tuple[Parameter, Value]]:
+        pairs = zip(self.parameters, self.settings(given).values(), strict=True)
+        return [(p, value) for p, value in pairs if not p.is_file and value != p.default]
 
 
 def _plain(value: Value | PathLike[str]) -> Value:

@@ -22,11 +22,11 @@ _SEARCH = (
 _DISTANCE = replace(general.DISTANCE, choices=general.COORDINATE_DISTANCES)
 
 
-def _unsupervised(name: str, *parameters: Parameter) -> Method:
+def _unsupervised(name: str, label: str, *parameters: Parameter) -> Method:
     """Describe the steps of `asc` around another general method of clustering."""
     return Method(
         name,
-        general.METHODS[name].label,
+        label,
         "gliomap.segmentation.unsupervised",
         (*parameters, _CLUSTERS, general.SEED),
         name,
@@ -34,17 +34,19 @@ def _unsupervised(name: str, *parameters: Parameter) -> Method:
 
 
 DEFAULT_METHOD = "asc"
+# A label is a plain word, by which the viewer names a result, and the technique in parentheses.
 METHODS = {
     method.name: method
     for method in (
         Method(
             "asc",
-            "Approximate spectral clustering",
+            "Standard (spectral clustering)",
             "gliomap.segmentation.asc",
             (general.SIMILARITY, general.QUANTIZER, _PROTOTYPES, _CLUSTERS, general.SEED),
         ),
         _unsupervised(
             "kmeans",
+            "Simple (k-means)",
             _DISTANCE,
             *_SEARCH,
             general.TOLERANCE,
@@ -53,16 +55,33 @@ METHODS = {
             replace(general.SPLIT, default=0.3),
         ),
         _unsupervised(
-            "fcm", replace(general.FUZZINESS, default=1.5), *_SEARCH, general.SOFT_TOLERANCE
+            "fcm",
+            "Soft (fuzzy c-means)",
+            replace(general.FUZZINESS, default=1.5),
+            *_SEARCH,
+            general.SOFT_TOLERANCE,
         ),
-        _unsupervised("khm", general.POWER, *_SEARCH, general.SOFT_TOLERANCE),
-        _unsupervised("hierarchical", general.LINKAGE, general.HEIGHT, _PROTOTYPES),
         _unsupervised(
-            "ensemble", general.SIMILARITIES, general.SEEDS, general.QUANTIZER, _PROTOTYPES
+            "khm", "Harmonic (k-harmonic means)", general.POWER, *_SEARCH, general.SOFT_TOLERANCE
+        ),
+        _unsupervised(
+            "hierarchical",
+            "Stepwise (hierarchical clustering)",
+            general.LINKAGE,
+            general.HEIGHT,
+            _PROTOTYPES,
+        ),
+        _unsupervised(
+            "ensemble",
+            "Consensus (spectral ensemble)",
+            general.SIMILARITIES,
+            general.SEEDS,
+            general.QUANTIZER,
+            _PROTOTYPES,
         ),
         Method(
             "forest",
-            "Random forest (trained)",
+            "Trained (random forest)",
             "gliomap.segmentation.forest.inference",
             (Parameter("model", "Model", "a model made by `gliomap train`", "", is_file=True),),
             gives_probabilities=True,

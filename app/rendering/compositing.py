@@ -17,6 +17,7 @@ Pixels = NDArray[np.uint8]
 DEFAULT_OPACITY = 0.45  # of labels over the image, from 0 to 1
 # Smaller chances stay clear, so that the map does not tint the whole brain.
 LOWEST_SHOWN_PERCENT = 5
+_DASH_PIXELS = 2  # of the slice; shorter dashes blur to gray in a small view
 _REGION_LOOKUP = {
     region: lookup_table(dict.fromkeys(members, 1)) for region, members in REGION_TISSUES.items()
 }
@@ -76,6 +77,14 @@ def outlines(tissues: Array) -> dict[Region, NDArray[np.intp]]:
     masks = {region: table[tissues[rows, columns]] for region, table in _REGION_LOOKUP.items()}
     corner = np.array([columns.start, rows.start])
     return {region: corner + edges_of(mask) for region, mask in masks.items() if mask.any()}
+
+
+def dashes(edges: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Keep about half of the edges from `outlines`, so that they draw a dashed line."""
+    starts, ends = edges[:, 0], edges[:, 1]
+    along = (starts * (ends - starts)).sum(axis=1)
+    kept: NDArray[np.intp] = edges[along // _DASH_PIXELS % 2 == 0]
+    return kept
 
 
 def edges_of(mask: Array) -> NDArray[np.intp]:

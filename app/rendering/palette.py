@@ -12,7 +12,7 @@ TISSUE_NAMES: dict[Tissue, str] = {
 REGION_COLORS: dict[Region, Color] = {
     Region.WHOLE: (255, 255, 255),
     Region.CORE: (255, 160, 235),
-    Region.ENHANCING: (250, 240, 70),
+    Region.ENHANCING: (90, 255, 200),
 }
 REGION_NAMES: dict[Region, str] = {
     Region.WHOLE: "Whole tumor",
@@ -20,6 +20,9 @@ REGION_NAMES: dict[Region, str] = {
     Region.ENHANCING: "Enhancing",
 }
 
+# The viewer's reference is dashed: that tells it from any tissue without color, on any gray.
+REFERENCE_COLOR: Color = (255, 255, 255)
+DASH_GAP_COLOR: Color = (0, 0, 0)
 # The segmentation's edge, on top of the confidence map.
 BOUNDARY_COLOR: Color = (0, 170, 255)
 BRAIN_COLOR: Color = (0, 190, 140)

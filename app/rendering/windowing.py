@@ -48,9 +48,9 @@ def _interior_sample(image: Array, noise: float) -> Array:
 
 
 def intensity_text(value: float, span: float | None = None) -> str:
-    """Write an intensity without an exponent, to three digits of `span` or else of itself."""
+    """Write an intensity without an exponent, to four digits of `span` or else of itself."""
     size = abs(value if span is None else span)
-    decimals = max(0, 2 - math.floor(math.log10(size))) if 0 < size < math.inf else 0
+    decimals = max(0, 3 - math.floor(math.log10(size))) if 0 < size < math.inf else 0
     return np.format_float_positional(round(float(value), decimals) + 0.0, trim="-")
 
 

@@ -27,7 +27,7 @@ def run(path: Path | None, roles: Mapping[str, str | Path], *, demo: bool) -> in
         window.controllers.cases.open_synthetic(then=window.segment)
     elif path is not None:
         window.controllers.cases.open_path(path, roles)
-    window.resize(window.screen().availableSize() * 0.94)
+    window.memory.restore_place()
     window.show()
     # Python's own handler never runs while Qt waits for events, so Ctrl+C would do nothing.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -5,7 +5,6 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from gliomap.app.state.models.viewer_state import ViewerState
-from gliomap.app.state.workspace.user_settings import prefer_neurological, prefers_neurological
 from gliomap.app.viewer.command_binding import CommandBinding, Handlers
 from gliomap.app.viewer.command_table import Command, build_menus
 from gliomap.app.viewer.controllers.controller_set import ControllerSet
@@ -34,6 +33,7 @@ from gliomap.app.viewer.views.pane_grid import PaneGrid
 from gliomap.app.viewer.views.surface_updater import SurfaceUpdater
 from gliomap.app.viewer.widgets.controls import column, row, widget_of
 from gliomap.app.viewer.widgets.icons import icon
+from gliomap.app.viewer.window_memory import WindowMemory
 from gliomap.app.viewer.worker import WorkerSet
 
 
@@ -43,7 +43,7 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.state = state = ViewerState()
-        state.camera.neurological = prefers_neurological()
+        self.memory = WindowMemory(self, state)
         self.commands = build_menus(self)
         self.workers = workers = WorkerSet.of(self)
         self.chooser = chooser = FileChooser(self)
@@ -73,7 +73,6 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         for signal in (state.current.switched, state.worklist.entries_changed):
             signal.connect(self._show_page)
-        state.camera.neurological_changed.connect(self._remember_convention)
         self.controllers.saver.changed.connect(self._show_title)
         self._show_page()
         self._show_title()
@@ -114,7 +113,13 @@ class MainWindow(QMainWindow):
             "Follow-up": FollowUpTab(state, actions, workers.listing, controllers.report_error),
         }
         self.sidebar = Sidebar(state, self.pages)
-        self.method_view = MethodView(state, controllers.inspector, controllers.editor)
+        self.method_view = MethodView(
+            state,
+            controllers.inspector,
+            controllers.editor,
+            workers.listing,
+            controllers.report_error,
+        )
         banners = Banners(
             state,
             controllers.toolbox,
@@ -169,9 +174,6 @@ class MainWindow(QMainWindow):
         name = "" if case is None else "DICOM exam - " if case.private else f"{case.id} - "
         self.setWindowTitle(f"{'*' * self.controllers.saver.unsaved}{name}gliomap")
 
-    def _remember_convention(self) -> None:
-        prefer_neurological(self.state.camera.neurological)
-
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         """Accept dragged files and folders."""
         event.setDropAction(Qt.DropAction.CopyAction)
@@ -199,6 +201,7 @@ class MainWindow(QMainWindow):
 
     def _close_now(self) -> None:
         self._may_close = True
+        self.memory.store_all()
         self.state.open(None)
         for worker in self.workers:
             worker.cancel()

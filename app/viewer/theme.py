@@ -43,6 +43,8 @@ QPushButton:default, QPushButton#primary {{ background: {_CHOSEN}; color: white;
 QPushButton#primary {{ font-weight: 600; padding: 6px 16px; }}
 QPushButton:disabled, QPushButton#primary:disabled {{ background: #22262c; color: {DISABLED}; }}
 QPushButton#choice {{ text-align: left; }}
+QPushButton#fold {{ background: transparent; color: {MUTED}; text-align: left; padding: 2px 0; }}
+QPushButton#fold:hover {{ color: {TEXT}; }}
 QPushButton#large {{ text-align: left; padding: 12px 16px; font-size: 14px; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {LINE}; }}
 QTabBar::tab {{ color: {MUTED}; background: transparent; padding: 7px 7px;

@@ -201,7 +201,7 @@ def use(session: Session, case: Path, out: Path) -> None:
         lambda: window.controllers.segmenter.fuse("STAPLE", staple, state.segmentations.layers),
         "running",
     )
-    command("See the method", Command.SHOW_METHOD, "inspecting")
+    session.actions["See the method"] = session.wait(window.commands[Command.SHOW_METHOD].trigger)
     session.choose(Command.SHOW_METHOD)
     follow(session, case, out)
 

@@ -7,12 +7,18 @@ from gliomap.app.rendering.compositing import confidence_colors
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.case.open_case import fixed_sequence
-from gliomap.app.state.display.slice_scene import outlines_reference
+from gliomap.app.state.display.slice_scene import (
+    drawn_overlay,
+    outlines_reference,
+    reference_region,
+    reference_regions,
+)
 from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.tissues import TISSUE_COLORS, Color, Region, Tissue
 
 _USUAL_TISSUES = {Tissue.EDEMA, Tissue.ENHANCING, Tissue.NECROSIS}
+_SIDES = ("In both", "Only in the second view", "Only in the first view")
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,10 @@ class LegendEntry:
     color: Color
     is_line: bool = False
     tissue: Tissue | None = None
+    is_dashed: bool = False
 
 
+_REFERENCE = LegendEntry("Reference", palette.REFERENCE_COLOR, is_line=True, is_dashed=True)
 _SUBTRACTION = (
     LegendEntry("Brighter later", (255, 255, 255)),
     LegendEntry("The same", (128, 128, 128)),
@@ -36,18 +44,21 @@ def legend_of(state: ViewerState) -> list[LegendEntry]:
     """List the colors that the views show now."""
     if state.current.opened is None:
         return []
-    outlined = {
-        region
-        for exam in _exams_in_sight(state)
-        if exam.opened.reference and outlines_reference(state, exam)
-        for region in exam.opened.reference.regions
-    }
-    lines = [
-        LegendEntry(f"Ref. {region}", color, is_line=True)
-        for region, color in palette.REGION_COLORS.items()
-        if region in outlined
-    ]
-    return [*_fills(state), *(_SUBTRACTION if state.comparison.subtracting else ()), *lines]
+    entries = [*_fills(state), *(_SUBTRACTION if state.comparison.subtracting else ())]
+    return [*entries, *[_REFERENCE] * _shows_reference(state)]
+
+
+def legend_regions(state: ViewerState) -> tuple[list[Region], Region]:
+    """List the regions to choose from, if the views show one at a time, and give the shown one."""
+    if state.current.opened and drawn_overlay(state) in (Overlay.DIFFERENCE, Overlay.GROWTH):
+        return list(Region), state.overlay.region
+    if state.current.opened and _shows_reference(state):
+        return reference_regions(state), reference_region(state)
+    return [], state.overlay.region
+
+
+def _shows_reference(state: ViewerState) -> bool:
+    return any(outlines_reference(state, exam) for exam in _exams_in_sight(state))
 
 
 def _exams_in_sight(state: ViewerState) -> list[ExamWork]:
@@ -60,7 +71,7 @@ def _exams_in_sight(state: ViewerState) -> list[ExamWork]:
 def _fills(state: ViewerState) -> list[LegendEntry]:
     assert state.current.opened is not None
     layer = state.segmentations.shown
-    match state.overlay.mode:
+    match drawn_overlay(state):
         case Overlay.BRAIN:
             return [LegendEntry("Brain mask", palette.BRAIN_COLOR)]
         case Overlay.ALIGNMENT:
@@ -72,12 +83,13 @@ def _fills(state: ViewerState) -> list[LegendEntry]:
                 )
             ]
         case Overlay.DIFFERENCE:
-            names = ("Agreed", "Missed", "Extra")
+            beside_it = state.layout.mode is Layout.SIDE_BY_SIDE
+            names = _SIDES if beside_it else ("Agreed", "Missed", "Extra")
             return [*map(LegendEntry, names, palette.AGREEMENT_COLORS.values())]
         case Overlay.GROWTH:
             names = ("Tumor at both dates", "Shrank", "Grew")
             return [*map(LegendEntry, names, palette.GROWTH_COLORS.values())]
-        case Overlay.CONFIDENCE if layer and layer.confidence is not None:
+        case Overlay.CONFIDENCE:
             colors = confidence_colors().tolist()
             steps = [LegendEntry(f"Chance {n} %", tuple(colors[n])) for n in (10, 50, 100)]
             return [*steps, LegendEntry("Segmentation", palette.BOUNDARY_COLOR, True)]

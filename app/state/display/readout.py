@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from gliomap.app.rendering.palette import TISSUE_NAMES
+from gliomap.app.rendering.windowing import intensity_text
 from gliomap.app.state.case.diameter_fitting import leaves_lesion
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.display.table_rows import MAX_LESION_ROWS, PENDING
@@ -110,7 +111,7 @@ def describe_cursor(state: ViewerState) -> list[str]:
         f"RAS {', '.join(f'{mm:z.1f}' for mm in position)} mm",
         f"Voxel {', '.join(map(str, cursor))}",
         "   ".join(
-            f"{name} {values[name][cursor]:.5g}"
+            f"{name} {intensity_text(values[name][cursor])}"
             for name in current.opened.channels
             if name in values
         ),

@@ -15,7 +15,7 @@ from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array
-from gliomap.core.metrics.agreement import difference
+from gliomap.core.metrics.agreement import Agreement, difference
 from gliomap.core.tissues import TISSUE_COLORS, Color, Region
 
 # Of the edges' gradients. Weaker edges are left out of the alignment overlay.
@@ -54,13 +54,38 @@ def scene_of(state: ViewerState, pane: Pane) -> SliceScene:
         _add_overlay(scene, state, pane, cut)
     if reference and outlines_reference(state, cut.exam):
         tissues, corner = _labeled_part(reference, cut)
-        found = compositing.outlines(tissues)
-        scene.lines += [
-            (color, found[region] + corner)
-            for region, color in reversed(palette.REGION_COLORS.items())
-            if region in found and region in reference.regions
-        ]
+        if (edges := compositing.outlines(tissues).get(reference_region(state))) is not None:
+            # Where a tissue's line runs along it, that line shows between the dashes.
+            scene.lines.insert(0, (palette.DASH_GAP_COLOR, edges + corner))
+            scene.lines.append((palette.REFERENCE_COLOR, compositing.dashes(edges + corner)))
     return scene
+
+
+def reference_regions(state: ViewerState) -> list[Region]:
+    """List the regions that the references of the patient's exams mark."""
+    references = [one for exam in state.timeline.exams if (one := exam.opened.reference)]
+    return [region for region in Region if any(region in one.regions for one in references)]
+
+
+def reference_region(state: ViewerState) -> Region:
+    """Return the one region of the reference that is outlined: the chosen one, if it is marked."""
+    marked, chosen = reference_regions(state), state.overlay.region
+    return marked[0] if marked and chosen not in marked else chosen
+
+
+def drawn_overlay(state: ViewerState) -> Overlay:
+    """Return the chosen overlay, or the tissues while the open exam lacks what that needs.
+
+    All views draw the same one, so that a color has one meaning in the legend.
+    """
+    exam = state.timeline.open_exam
+    is_possible = {
+        Overlay.BRAIN: exam.brain,
+        Overlay.CLUSTERS: state.clustering.clusters,
+        Overlay.DIFFERENCE: exam.shown and exam.compared,
+        Overlay.CONFIDENCE: exam.shown and exam.shown.confidence is not None,
+    }
+    return state.overlay.mode if is_possible.get(state.overlay.mode, True) else Overlay.TISSUES
 
 
 def outlines_reference(state: ViewerState, exam: ExamWork) -> bool:
@@ -68,8 +93,11 @@ def outlines_reference(state: ViewerState, exam: ExamWork) -> bool:
 
     It is not where the reference is shown in full, or its lines would hide a finer picture.
     """
-    plain = state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE, Overlay.CLUSTERS)
-    itself = exam.shown is exam.opened.reference
+    reference = exam.opened.reference
+    if reference is None or reference_region(state) not in reference.regions:
+        return False
+    plain = drawn_overlay(state) in (Overlay.TISSUES, Overlay.CONFIDENCE, Overlay.CLUSTERS)
+    itself = exam.shown is reference
     beside = state.layout.mode is Layout.SIDE_BY_SIDE
     return state.overlay.show_reference and plain and not itself and not beside
 
@@ -78,7 +106,7 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
     """Return a value that changes whenever the scene of a given slice may have."""
     overlay, exam = state.overlay, pane.exam(state)
     pair = state.comparison.pair_of(exam.key) if overlay.mode is Overlay.GROWTH else None
-    layers = (pane.layer(state), exam.compared, exam.brain, *(one.shown for one in pair or ()))
+    layers = (exam.shown, exam.compared, exam.brain, *(one.shown for one in pair or ()))
     return (
         tuple(layer and (layer, layer.history.position) for layer in layers),
         (
@@ -86,8 +114,8 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
             exam.opened,
             exam.key == state.timeline.open_key and state.clustering.clusters,
         ),
-        outlines_reference(state, exam),
-        (overlay.mode, overlay.visible, overlay.region),
+        outlines_reference(state, exam) and reference_region(state),
+        (drawn_overlay(state), overlay.visible, overlay.region),
         (overlay.opacity, overlay.outlined, overlay.hidden_tissues),
         state.clustering.picked,
     )
@@ -95,8 +123,7 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
 
 def _add_overlay(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSlice) -> None:
     exam, layer, clusters = cut.exam, pane.layer(state), state.clustering.clusters
-    opacity, region, compared = state.overlay.opacity, state.overlay.region, exam.compared
-    overlay = state.overlay.mode if pane.content is PaneContent.SHOWN_LAYER else Overlay.TISSUES
+    opacity, overlay = state.overlay.opacity, drawn_overlay(state)
     if overlay is Overlay.BRAIN and exam.brain:
         _add_labels(scene, state, exam.brain, {1: palette.BRAIN_COLOR}, cut)
     elif overlay is Overlay.ALIGNMENT:
@@ -107,22 +134,33 @@ def _add_overlay(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSli
     elif overlay is Overlay.CLUSTERS and clusters and exam.key == state.timeline.open_key:
         table = clusters.color_table(opacity, state.clustering.picked)
         scene.set_fill(cut.labels(clusters.voxels), table)
-    elif overlay is Overlay.DIFFERENCE and layer and compared:
-        if region in layer.regions & compared.regions:
-            ours, theirs = (cut.labels(one.labels.tissues, one.box) for one in (layer, compared))
-            table = compositing.color_table(palette.AGREEMENT_COLORS, opacity)
-            scene.set_fill(difference(ours, theirs, region), table)
+    elif overlay is Overlay.DIFFERENCE:
+        _add_differences(scene, state, pane, cut)
     elif overlay is Overlay.GROWTH:
         _add_growth(scene, state, pane, exam)
-    elif overlay is Overlay.CONFIDENCE and layer and layer.confidence is not None:
-        scene.set_fill(cut.labels(layer.confidence), compositing.confidence_table(opacity))
+    elif overlay is Overlay.CONFIDENCE and layer:
+        if layer.confidence is not None:
+            scene.set_fill(cut.labels(layer.confidence), compositing.confidence_table(opacity))
         tissues, corner = _labeled_part(layer, cut)
         if (whole := compositing.outlines(tissues).get(Region.WHOLE)) is not None:
             scene.lines.append((palette.BOUNDARY_COLOR, whole + corner))
-    elif layer:
+    elif overlay is Overlay.TISSUES and layer:
         colors = TISSUE_COLORS.items()
         shown = {int(t): color for t, color in colors if t not in state.overlay.hidden_tissues}
         _add_labels(scene, state, layer, shown, cut)
+
+
+def _add_differences(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSlice) -> None:
+    """Map where two segmentations differ. Side by side, each view keeps to its own one's voxels."""
+    shown, compared, region = cut.exam.shown, cut.exam.compared, state.overlay.region
+    if not (shown and compared and region in shown.regions & compared.regions):
+        return
+    ours, theirs = (cut.labels(one.labels.tissues, one.box) for one in (shown, compared))
+    colors = dict(palette.AGREEMENT_COLORS)
+    if state.layout.mode is Layout.SIDE_BY_SIDE:
+        del colors[Agreement.MISSED if pane.content is PaneContent.SHOWN_LAYER else Agreement.EXTRA]
+    table = compositing.color_table(colors, state.overlay.opacity)
+    scene.set_fill(difference(ours, theirs, region), table)
 
 
 def shows_growth(state: ViewerState, exam: ExamWork) -> bool:

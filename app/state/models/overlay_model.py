@@ -40,6 +40,7 @@ class OverlayModel(EventedModel):
 
     mode_changed = mode.signal()
     region_changed = region.signal()
+    outlined_changed = outlined.signal()
     hidden_tissues_changed = hidden_tissues.signal()
     show_reference_changed = show_reference.signal()
     show_crosshair_changed = show_crosshair.signal()

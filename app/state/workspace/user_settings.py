@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -71,6 +71,17 @@ def prefers_neurological() -> bool:
 def prefer_neurological(neurological: bool) -> None:
     """Remember the chosen convention."""
     _write(neurological=neurological)
+
+
+def window_settings() -> dict[str, object]:
+    """Return how the window was last arranged. The caller checks each value."""
+    kept = _read().get("window")
+    return kept if isinstance(kept, dict) else {}
+
+
+def update_window_settings(changes: Mapping[str, object]) -> None:
+    """Store these parts of the window's arrangement, and leave the others as they are."""
+    _write(window={**window_settings(), **changes})
 
 
 def _read() -> dict[str, Any]:

@@ -34,7 +34,7 @@ def run_method(
 ) -> Layer:
     """Segment a case, and return the result as a layer."""
     result = segment(case(progress), method, progress=progress, **settings)
-    return Layer.from_run(METHODS[method].run_name(settings), result)
+    return Layer.from_run(METHODS[method].run_title(settings), result)
 
 
 class Segmenter:

@@ -1,5 +1,6 @@
 """The five plots in one panel."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,13 @@ from gliomap.app.viewer.plots.similarity_plot import SimilarityPlot
 from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.clustering.inspection import Inspection
 
+PLOT_KINDS: tuple[Callable[[], BasePlot], ...] = (
+    GraphPlot,
+    SimilarityPlot,
+    EigenvaluePlot,
+    EmbeddingPlot,
+    Dendrogram,
+)
 # From a width on, in pixels: the plots on each tab.
 _PAGES: dict[int, tuple[tuple[int, ...], ...]] = {
     1360: ((0, 1, 2, 3, 4),),
@@ -36,22 +44,18 @@ class MethodPlots(QWidget):
 
     A click or a drag only emits a signal, and changes no color by itself. `picked` has a cluster
     as `show_clusters` last numbered them, and `cut_moved` a height for `Inspection.cut`.
+    `made` has those of `PLOT_KINDS` that were made ahead, since all five take several frames.
     """
 
     picked = Signal(int)
     cut_moved = Signal(float)
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        tree = Dendrogram()
+    def __init__(self, made: Sequence[BasePlot] = ()) -> None:
+        super().__init__()
+        self.plots = [*made, *(make() for make in PLOT_KINDS[len(made) :])]
+        tree = self.plots[-1]
+        assert isinstance(tree, Dendrogram)
         tree.cut_moved.connect(self.cut_moved)
-        self.plots: list[BasePlot] = [
-            GraphPlot(),
-            SimilarityPlot(),
-            EigenvaluePlot(),
-            EmbeddingPlot(),
-            tree,
-        ]
         self._coloring: Coloring | None = None
         self._pages: tuple[tuple[int, ...], ...] = ((0,),)
         self._captions = [

@@ -7,14 +7,20 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
-from gliomap.app.viewer.widgets.controls import ChoiceBox, column, label
+from gliomap.app.viewer.widgets.controls import ChoiceBox, button, column, label, row, widget_of
+from gliomap.app.viewer.widgets.fold import Fold
 from gliomap.app.viewer.widgets.icons import icon
 from gliomap.segmentation.parameters import Parameter, Value
 from gliomap.segmentation.registry import DEFAULT_METHOD, METHODS
 
+_ADVANCED = "Advanced settings"
+
 
 class MethodForm(QWidget):
-    """A choice of method with its parameters. Each keeps its values while another is chosen."""
+    """A choice of method with its parameters. Each keeps its values while another is chosen.
+
+    Parameters are folded away, except for a file, without which the method cannot run.
+    """
 
     def __init__(self, chooser: FileChooser) -> None:
         super().__init__()
@@ -27,9 +33,12 @@ class MethodForm(QWidget):
         self._readers: dict[str, Callable[[], Value]] = {}
         self._kept: dict[str, dict[str, Value]] = {}
         self._method = DEFAULT_METHOD
-        self._form = QFormLayout()
-        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.setLayout(column(self.methods, self._form))
+        self._needed, self._optional = self._forms = QFormLayout(), QFormLayout()
+        for form in self._forms:
+            form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        restore = row(None, button("Restore the defaults", self.show_defaults))
+        self._fold = Fold(_ADVANCED, widget_of(column(self._optional, restore)))
+        self.setLayout(column(self.methods, self._needed, self._fold))
         self.show_defaults()
 
     def chosen(self) -> tuple[str, dict[str, Value]]:
@@ -46,8 +55,9 @@ class MethodForm(QWidget):
         self._fill(self._kept.get(name, {}))
 
     def _fill(self, values: dict[str, Value]) -> None:
-        while self._form.rowCount():
-            self._form.removeRow(0)
+        for form in self._forms:
+            while form.rowCount():
+                form.removeRow(0)
         self.fields, self._readers = {}, {}
         for parameter in METHODS[self._method].parameters:
             name = parameter.name
@@ -55,31 +65,45 @@ class MethodForm(QWidget):
             self.fields[name] = field
             field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             field.installEventFilter(self)
-            field.setToolTip(parameter.help)
+            field.setToolTip(parameter.help[:1].upper() + parameter.help[1:].replace("`", ""))
             field.setAccessibleName(parameter.label)
-            self._form.addRow(label(parameter.label, "muted"), field)
+            form = self._needed if parameter.is_file else self._optional
+            form.addRow(label(parameter.label, "muted"), field)
+        self._fold.setVisible(bool(self._optional.rowCount()))
+        self._count_changes()
+
+    def _count_changes(self) -> None:
+        """Tell in the heading of settings that are not the default, since they may be hidden."""
+        method, settings = self.chosen()
+        optional = (one for one in METHODS[method].parameters if not one.is_file)
+        count = sum(settings[one.name] != one.default for one in optional)
+        self._fold.heading.setText(_ADVANCED + f" ({count} changed)" * bool(count))
 
     def _field(self, parameter: Parameter, value: Value) -> tuple[QWidget, Callable[[], Value]]:
         if parameter.choices:
             choice = ChoiceBox(parameter.label).shrinkable()
             choice.set_options({one: one for one in parameter.choices}, value)
+            choice.currentIndexChanged.connect(self._count_changes)
             return choice, choice.currentText
         if isinstance(value, str):
             text = QLineEdit(value)
             if parameter.is_file:
                 browse = text.addAction(icon("folder"), text.ActionPosition.TrailingPosition)
                 browse.triggered.connect(lambda: self._browse(parameter, text))
+            text.textChanged.connect(self._count_changes)
             return text, text.text
         if isinstance(parameter.default, int):
             whole = QSpinBox()
             whole.setRange(*map(int, parameter.limits))
             whole.setValue(int(value))
+            whole.valueChanged.connect(self._count_changes)
             return whole, whole.value
         number = _Decimal()
         number.setDecimals(8)
         number.setRange(*parameter.limits)
         number.setSingleStep(float(parameter.default) / 10 or 0.1)
         number.setValue(value)
+        number.valueChanged.connect(self._count_changes)
         return number, number.value
 
     def _browse(self, parameter: Parameter, text: QLineEdit) -> None:

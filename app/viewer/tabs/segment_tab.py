@@ -12,7 +12,9 @@ from gliomap.app.viewer.widgets.controls import (
     label,
     row,
     section,
+    widget_of,
 )
+from gliomap.app.viewer.widgets.fold import Fold
 from gliomap.app.viewer.widgets.panel import StatePanel
 from gliomap.app.viewer.widgets.table_widget import TableWidget
 from gliomap.core.label_record import Authorship
@@ -48,7 +50,8 @@ class SegmentTab(StatePanel):
             button_for(actions[Command.EXPORT_LABELS], "Export…"),
             button_for(actions[Command.REPORT], "Report…"),
         )
-        result = section("Result", self.table, self._notes, exports, self._method_text)
+        self._origin = Fold("How it was made", widget_of(column(self._method_text)))
+        result = section("Result", self.table, self._notes, exports, self._origin)
         self.setLayout(column(method, result, None, spacing=0))
 
     def _set_surgery(self, after_surgery: bool | None) -> None:
@@ -65,3 +68,4 @@ class SegmentTab(StatePanel):
         corrected = layer is not None and layer.record.authorship is Authorship.EDITED
         made = [layer.method + ", corrected by hand" * corrected] if layer else []
         self._method_text.show_lines(made)
+        self._origin.setVisible(any(made))

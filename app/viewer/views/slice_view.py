@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QTransform
 from PySide6.QtWidgets import QWidget
 
 from gliomap.app.rendering.planes import Indices, Plane
+from gliomap.app.rendering.windowing import intensity_text
 from gliomap.app.state.display.exam_titles import exam_name, exam_status
 from gliomap.app.state.display.panes import Pane, PaneContent
 from gliomap.app.state.display.slice_scene import shows_growth
@@ -124,7 +125,8 @@ class SliceView(QWidget):
         if self._is_tile:
             return
         window = state.contrast.window_of(pane.channel(state), pane.exam(state))
-        contrast = f"W {window.width:.4g}  L {window.level:.4g}"
+        width, level = (intensity_text(one, window.width) for one in (window.width, window.level))
+        contrast = f"W {width}  L {level}"
         draw_text(painter, area, Align.AlignBottom | Align.AlignLeft, contrast, theme.MUTED)
         self._draw_titles(painter)
 

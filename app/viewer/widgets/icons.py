@@ -34,6 +34,7 @@ _PATHS = {
     "play": "M8 5l11 7-11 7z",
     "previous": "M15 5l-7 7 7 7",
     "next": "M9 5l7 7-7 7",
+    "down": "M5 9l7 7 7-7",
     "close": "M6 6l12 12M18 6L6 18",
     "undo": "M8 4L3 9l5 5M3 9h11a5.5 5.5 0 0 1 0 11h-4",
     "redo": "M16 4l5 5-5 5M21 9H10a5.5 5.5 0 0 0 0 11h4",
@@ -83,7 +84,7 @@ def icon_pixmap(name: str, color: str, pixels: int = _PIXELS) -> QPixmap:
     return pixmap
 
 
-def swatch(color: Color, *, line: bool = False) -> QIcon:
+def swatch(color: Color, *, line: bool = False, dashed: bool = False) -> QIcon:
     """Make a square or a line of one color, for a legend."""
     pixmap = QPixmap(48, 48)
     pixmap.fill(Qt.GlobalColor.transparent)
@@ -91,5 +92,6 @@ def swatch(color: Color, *, line: bool = False) -> QIcon:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(*color))
-        painter.drawRoundedRect(4, 21 if line else 4, 40, 6 if line else 40, 6, 6)
+        for left, width in ((0, 18), (30, 18)) if dashed else ((4, 40),):
+            painter.drawRoundedRect(left, 21 if line else 4, width, 6 if line else 40, 6, 6)
     return QIcon(pixmap)

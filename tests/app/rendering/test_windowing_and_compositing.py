@@ -1,8 +1,15 @@
 import numpy as np
 import pytest
 
-from gliomap.app.rendering.compositing import composite, confidence_table, outlines, tissue_overlay
-from gliomap.app.rendering.windowing import Window
+from gliomap.app.rendering.compositing import (
+    composite,
+    confidence_table,
+    dashes,
+    edges_of,
+    outlines,
+    tissue_overlay,
+)
+from gliomap.app.rendering.windowing import Window, intensity_text
 from gliomap.core import Region, Tissue
 from gliomap.core.tissues import TISSUE_COLORS
 
@@ -20,6 +27,55 @@ def test_the_automatic_window_ignores_background_and_a_hot_voxel(scale, offset):
     window = Window.automatic(image * scale + offset)
     assert (window.level - offset) / scale == pytest.approx(200, abs=3)
     assert window.width / scale == pytest.approx(200, abs=3)
+
+
+def head(brain, scalp=None, lesion=None):
+    """A ball with a ventricle. With a scalp it has a dark skull, and noise in the air."""
+    rng = np.random.default_rng(0)
+    places = np.mgrid[-28:28, -28:28, -28:28]
+    radius = np.linalg.norm(places, axis=0)
+    image = np.where(radius < 4, brain / 4, rng.normal(brain, brain / 25, radius.shape))
+    if lesion:
+        image[np.linalg.norm(places - 6, axis=0) < 5] = lesion
+    image[radius > 20] = rng.rayleigh(2, (radius > 20).sum()) if scalp else 0
+    image[(radius > 22) & (radius < 24)] = scalp or 0
+    return image
+
+
+@pytest.mark.parametrize("scalp", [None, 200, 600])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (0.01, -3), (300, 0)])
+def test_the_brain_is_mid_gray_whether_stripped_or_under_bright_fat(scalp, scale, offset):
+    window = Window.automatic(head(100, scalp) * scale + offset)
+    ventricle, brain = window.apply(np.array([25, 100]) * scale + offset)
+    assert 100 < brain < 160
+    assert ventricle < 40
+
+
+def test_a_lesion_far_brighter_than_the_brain_does_not_burn_out():
+    assert Window.automatic(head(100, 600, lesion=400)).ends[1] == pytest.approx(400, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("value", "span", "text"),
+    [
+        (17360.4, None, "17360"),
+        (2.5e6, None, "2500000"),
+        (0.00081234, None, "0.0008123"),
+        (np.float32(0.1), None, "0.1"),
+        (-0.2, 3000, "0"),
+        (0, None, "0"),
+        (np.nan, None, "nan"),
+    ],
+)
+def test_intensities_are_written_without_an_exponent(value, span, text):
+    assert intensity_text(value, span) == text
+
+
+@pytest.mark.parametrize("mask", [np.ones((40, 40), bool), np.tri(40, dtype=bool)])
+def test_dashes_keep_half_of_straight_and_slanted_edges(mask):
+    for turns in range(4):
+        edges = edges_of(np.rot90(mask, turns))
+        assert len(dashes(edges)) / len(edges) == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_constant_image_still_has_a_window():

@@ -94,7 +94,7 @@ def fake_method(monkeypatch):
         Parameter("mood", "Mood", "of no consequence", "calm", ("bold", "calm")),
     )
     monkeypatch.setitem(sys.modules, "fake_method", fake)
-    monkeypatch.setitem(METHODS, "fake", Method("fake", "Fake", "fake_method", parameters))
+    monkeypatch.setitem(METHODS, "fake", Method("fake", "fake", "fake_method", parameters))
     for module in ("tabs.method_form", "controllers.segmenter"):
         monkeypatch.setattr(f"gliomap.app.viewer.{module}.DEFAULT_METHOD", "fake")
     yield fake

@@ -34,14 +34,16 @@ def test_the_form_offers_every_method_with_its_defaults_and_keeps_changes(viewer
 
 
 def test_the_method_runs_off_the_gui_thread_with_the_forms_values(opened, fake_method):
+    opened.push("Advanced settings")
     opened.window.method_form.fields["threshold"].setValue(700)
     opened.select("Mood", "bold")
     opened.push("Segment")
     ((settings, thread),) = fake_method.calls
     assert settings == {"threshold": 700, "mood": "bold"}
     assert thread is not threading.main_thread()
-    assert opened.shows("Fake, threshold 700, mood bold")
-    assert opened.state.segmentations.shown.name == "fake_threshold-700_mood-bold"
+    opened.push("How it was made")
+    assert opened.shows("fake, threshold 700, mood bold")
+    assert opened.state.segmentations.shown.name == "fake (threshold 700, mood bold)"
 
 
 def test_a_result_moves_the_cursor_and_fills_the_table(segmented, lesion):

@@ -68,7 +68,14 @@ def test_differences_and_the_two_side_by_side(segmented, imports, other):
     ]
     state.camera.cursor = (7, 22, 13)
     assert color_at(segmented, state.camera.cursor) == missed
-    segmented.press("Shift+R", "Alt+4")
+    segmented.press("Alt+4")
+    assert [color_at(segmented, state.camera.cursor, n) == missed for n in (0, 1)] == [False, True]
+    assert segmented.shows("Only in the second view")
+    state.camera.cursor = (7, 22, 14)  # where both have edema, which is as blue as what is missed
+    assert [color_at(segmented, state.camera.cursor, n) for n in (0, 1)] == [agreed, agreed]
+    assert [color_at(segmented, (26, 8, 14), n) == extra for n in (0, 1)] == [True, False]
+    state.camera.cursor = (7, 22, 13)
+    segmented.press("Shift+R")
     shown = [
         color_at(segmented, state.camera.cursor, n) == TISSUE_COLORS[Tissue.EDEMA] for n in (0, 1)
     ]

@@ -45,3 +45,17 @@ def test_leaving_it_to_the_images_is_saved_though_the_names_say_yes(
     again = new_viewer()
     again.open(tmp_path / "work.gliomap")
     assert answer(again) == "Judge by the images"
+
+
+def test_settings_are_folded_away_but_changed_ones_are_counted(opened):
+    page = opened.tab("Segment")
+    opened.select("Method", "Standard")
+    assert not opened.shows("Prototypes", page)
+    opened.push("Advanced settings")
+    assert opened.shows("Prototypes", page)
+    opened.select("Similarity", "conn")
+    opened.push("Advanced settings (1 changed)")
+    assert not opened.shows("Prototypes", page)
+    assert opened.window.method_form.chosen()[1]["similarity"] == "conn"
+    opened.select("Method", "Trained")
+    assert opened.shows("Model", page)

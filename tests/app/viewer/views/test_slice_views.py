@@ -102,6 +102,18 @@ def test_fill_confidence_and_outline_lie_on_the_lesion(viewer, write_case):
         assert not ndimage.minimum_filter(line, 3).any()
 
 
+def test_the_reference_is_one_dashed_line_of_the_region_chosen_in_the_legend(segmented):
+    look_at_lesion(segmented)
+    segmented.press("O")
+    line = colored(segmented, EDEMA)
+    segmented.press("R")
+    white, blue = (colored(segmented, color)[line] for color in ((255, 255, 255), EDEMA))
+    assert (white | blue).all()
+    assert 0.3 < white.mean() < 0.7
+    segmented.select("Drawn region", "Tumor core")  # of which this reference has no voxel
+    assert colored(segmented, EDEMA)[line].all()
+
+
 def test_opacity_keys_blend_and_the_legend_hides_a_tissue(segmented):
     look_at_lesion(segmented)
     at = segmented.view().on_screen(segmented.state.camera.cursor).toPoint()
