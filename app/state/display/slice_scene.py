@@ -115,7 +115,7 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
             exam.key == state.timeline.open_key and state.clustering.clusters,
         ),
         outlines_reference(state, exam) and reference_region(state),
-        (drawn_overlay(state), overlay.visible, overlay.region),
+        (drawn_overlay(state), overlay.visible, overlay.region, state.layout.mode),
         (overlay.opacity, overlay.outlined, overlay.hidden_tissues),
         state.clustering.picked,
     )

@@ -20,6 +20,7 @@ from gliomap.app.viewer.widgets.controls import (
 )
 from gliomap.app.viewer.worker import Worker, WorkerSet
 
+_SEPARATOR = "   |   "
 _TOAST_WIDTH = 560
 _TOAST_MS, _TOAST_MS_PER_LETTER = 3000, 50
 
@@ -46,8 +47,8 @@ class Readout(QWidget):
             signal.connect(self._repaint)
 
     def text(self) -> str:
-        """Return the line that it shows."""
-        return "    |    ".join(describe_cursor(self._state))
+        """Return the whole line, of which a narrow window shows a part."""
+        return _SEPARATOR.join(describe_cursor(self._state))
 
     def _repaint(self) -> None:
         self.update()
@@ -56,10 +57,11 @@ class Readout(QWidget):
         """Draw as much of the line as fits."""
         with QPainter(self) as painter:
             area = self.rect().adjusted(10, 0, 0, 0)
+            metrics, parts = painter.fontMetrics(), describe_cursor(self._state)
             # The voxel's values and tissue matter more than its position, which comes first.
-            text = painter.fontMetrics().elidedText(
-                self.text(), Qt.TextElideMode.ElideLeft, area.width()
-            )
+            while parts[1:] and metrics.horizontalAdvance(_SEPARATOR.join(parts)) > area.width():
+                del parts[0]
+            text = _SEPARATOR.join(parts)
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 
