@@ -39,8 +39,8 @@ _ENHANCING = (
 )
 _TUMOR = (
     r"tumou?r|tumeur|lesi(?:on|e)|lasion|lesao|neoplas|glio(?!s|t)|metasta|cancer|cytom|blastom|noma\b"
-    r"|mening[ei]om|lymphom|ependymom|pharyngiom|recurren|re[czs]idiv|\b(?:mass[ae]?|mets?|gbm|[lh]gg)\b"
-    r"|\bgtv|肿瘤|腫瘍|опухол"
+    r"|mening[ei]om|lymphom|ependymom|pharyngiom|recurren|re[czs]idiv"
+    r"|\b(?:mass[ae]?|mets?|gbm|[lh]gg)\d*\b|\bp?gtv|肿瘤|腫瘍|опухол"
 )
 # In this order; each takes its words out of the phrase.
 _TERMS = (
@@ -81,10 +81,21 @@ _DOUBT = (
     r"|\b(?:negative|free|lack\w*|absence|never|previously|formerly|minimally|hypo|iso)\b"
     r"|\b(?:excluded|removed|subtracted)\b"
 )
+# Planning makes these from a tumor: it is grown, hollowed, or cut out of something else.
+_DERIVED = (
+    r"(?:\b|gtv[pn]?\d*)(?:exp|expan(?:ded|sion)|ext|exten(?:ded|sion)|dil|dilat\w+|grown|marg"
+    r"|marg[ei]\w{0,3}|shell|opti?|avoid\w*|b?box|mirror\w*|prv)\d*\b|saum\b|\bp ?gtv"
+    r"|(?:gtv|tumou?r|lesion)\d* ?(?:\+|plus) ?(?:[\d.]|m?$)"
+    r"|gtv[pn]?\d* ?(?:ring|wall|rand)\d*\b|\b(?:ring|wall) ?gtv|(?:\bless|\bsub|minus) ?gtv"
+    r"|^(?!(?:t[12]\w*|flair|mri?|ct|pet|[lr]t?|left|right|\d+|o?edema) ?[-\u2013])(?!gtv)"
+    r"[^-\u2013]+[-\u2013] ?gtv"
+)
+_BODY_CAVITY = r"(?:nasal|oral|buccal|cranial|tympanic|sinus|air)e?\b"
 _NO_TUMOR = (
     rf"\b{_NOT} ?(?:tumou?r|lesion|neoplas)|(?:tumou?r|lesion) ?fre[ei]|\b(?:[pci]tv|prv|oar)"
-    r"|(?:planning|clinical) target|\b(?:stroke|infarct|ischa?emi|sclerosis|ms lesion|wmh)"
-    r"|white matter (?:lesion|hyper)|(?:nasal|oral|cranial) cavit"
+    r"|(?:planning|clinical) (?:target|tumou?r vol)|\b[pci] t v\b"
+    r"|\b(?:stroke|infarct|ischa?emi|sclerosis|ms lesion|wmh)"
+    rf"|white matter (?:lesion|hyper)|{_BODY_CAVITY} ?cavit|cavit\w+ {_BODY_CAVITY}"
     r"|(?:arachnoid|pineal|colloid|plexus) cyst"
 )
 _ANATOMY = (
@@ -104,6 +115,9 @@ _PLACEHOLDER = (
 def meanings_of(name: str) -> tuple[TissueMeaning, ...]:
     """Return what a name stands for: one meaning, the tissues that it joins, or none if unknown."""
     text = _plain_text(name)
+    # "GTV+cavity" joins two things, where "GTV cavity" names one.
+    text = re.sub(r"^(?:gtv|tumou?r) ?[+&] ?(?=[a-z]{3})", "tumor and ", text)
+    text = re.sub(r"[+&] ?(?=gtv|tumou?r)", " and ", text)
     words = re.sub(r"[\W_]+", " ", text).strip()
     if re.fullmatch(r"background(?: mask)?|bg|clear label|hintergrund|fondo?", words):
         return (TissueMeaning.BACKGROUND,)
@@ -138,7 +152,9 @@ def meanings_of(name: str) -> tuple[TissueMeaning, ...]:
         return (TissueMeaning.UNCLEAR,)  # all of a tumor that has a cyst, or the cyst alone
     if found == [TissueMeaning.EDEMA]:
         rest = re.sub(r"\bperi ?\w+", " ", rest)
-    if re.search(_DOUBT, rest) or (is_region and clause and clause["minus"]):
+    is_partial = is_region and clause and clause["minus"]
+    adds_unknown = not found and re.match("tumor and +(?!gtv|tumo)", text)
+    if is_partial or adds_unknown or re.search(_DOUBT, rest) or re.search(_DERIVED, text):
         return (TissueMeaning.UNCLEAR,)
     return tuple(found) or (TissueMeaning.TUMOR,)
 
@@ -172,7 +188,8 @@ def _tissues_in(phrase: str, *, joined: bool) -> tuple[list[TissueMeaning], str]
             places[meaning] = term.start()
             rest = re.sub(pattern, lambda words: " " * len(words[0]), rest)
     found = sorted(places, key=places.__getitem__)
-    if len(found) > 1 and TissueMeaning.CAVITY in found:
+    is_with_tumor = re.search(r"\b(?:and|plus) (?:gtv|tumou?r)", rest)
+    if TissueMeaning.CAVITY in found and (len(found) > 1 or is_with_tumor):
         return [TissueMeaning.UNCLEAR], rest
     if set(found) == {TissueMeaning.NON_ENHANCING, TissueMeaning.WHOLE}:
         return [TissueMeaning.WHOLE], rest

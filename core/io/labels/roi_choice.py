@@ -24,8 +24,9 @@ _NEVER_TUMOR_TYPES = {"EXTERNAL", "SUPPORT", "FIXATION", "BOLUS", "MARKER", "ISO
 # Many programs give these to any new ROI, so they do not outweigh a tumor's name.
 _DEFAULT_TYPES = {"ORGAN", "OAR", "AVOIDANCE", "CONTROL"}
 _MARGIN_NAME = (
-    r"[cpi]tv|(?:planning|clinical).?target|(?:\+|plus)[ _]*\d|margin|expan|\d ?c?gy(?![a-z]).*iso"
-    r"|(?<![a-z])(?:exp|shell|ring(?!.?enh)|opti?|dose|isodose)(?![a-z])"
+    r"[cpi]tv|(?:planning|clinical).?(?:target|tumou?r.?vol)|(?:\+|plus)[ _]*\.?\d"
+    r"|margin|expan|\d ?c?gy(?![a-z]).*iso"
+    r"|(?<![a-z])(?:exp|shell|(?<!enhancing.)ring(?!.?enh)|opti?|dose|isodose)(?![a-z])"
 )
 # Two ROIs of one meaning that share more of the smaller are rival outlines, not two lesions.
 _MAX_SHARED = 0.1

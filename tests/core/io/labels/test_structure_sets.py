@@ -145,6 +145,7 @@ def test_a_plan_gives_its_tumor_and_nothing_else(planner):
 def test_margins_and_organs_are_never_taken_for_tumor(planner):
     names = ["CTV", "PTV_60", "zPTV_edema", "GTV+5mm", "GTV + 2", "Cavity margin", "Brain-GTV"]
     names += ["Brain minus GTV", "Ring_GTV", "GTV_exp", "HRCTV", ("Boost", "PTV"), "Optic_Nrv_L"]
+    names += ["GTV + .5", "Planning tumor volume", ("Cavity_Oral", "ORGAN"), "Cavity_Nasal"]
     others = dict.fromkeys([*names, ("Tumor", "EXTERNAL")], LARGE)
     assert counts(planner.read({"GTV": SMALL, **others})) == {Tissue.EDEMA: 24}
     with pytest.raises(NotTumor, match='only of 1 "CTV"'):
@@ -162,6 +163,8 @@ def test_margins_and_organs_are_never_taken_for_tumor(planner):
         {("Tumor", "CTV"): LARGE, "Edema": SMALL},
         {"ROI_1": LARGE, "GTV": SMALL},
         {"Brain_GTV": LARGE, "GTV": SMALL},
+        {("PGTV", "GTV"): LARGE, "Edema": SMALL},
+        {"GTV+cavity": LARGE, "GTV": SMALL},
         {"Ziel": LARGE, "Herd": SMALL},
     ],
 )
@@ -182,6 +185,12 @@ def test_a_doubt_is_asked_about_by_roi_numbers(planner, rois):
 def test_separate_lesions_are_one_tumor(planner):
     read = planner.read({"GTV1": SMALL, ("Left frontal", "GTV"): APART}, first=1000)
     assert counts(read) == {Tissue.EDEMA: 24 + 8}
+
+
+def test_no_lesion_is_left_out_for_its_spelling(planner):
+    assert counts(planner.read({"Met 1": SMALL, "Met2": APART})) == {Tissue.EDEMA: 24 + 8}
+    read = planner.read({"Edema": LARGE, "Enhancing ring": SMALL})
+    assert counts(read) == {Tissue.EDEMA: 200, Tissue.ENHANCING: 24}
 
 
 def test_holes_in_each_notation(planner):
