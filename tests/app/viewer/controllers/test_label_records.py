@@ -175,7 +175,8 @@ def test_measurements_and_report_carry_a_diameters_warning(opened, rater, tmp_pa
     (lesion,) = layer.analysis.measurements.lesions
     x, y, z = lesion.diameters.long.middle
     long = Line((x, y - 14, z), (x, y + 14, z))
-    layer.diameters = (replace(lesion.diameters, long=long),)
+    # A line that the reader draws is never a thin wall's, as the automatic one is here.
+    layer.diameters = (replace(lesion.diameters, long=long, exclusion=None),)
     opened.choose(Command.EXPORT_MEASUREMENTS)
     opened.accept()
     opened.give_path(tmp_path / "figures")
