@@ -6,6 +6,7 @@ MAX_ARCHIVE_BYTES = 2**39  # unpacked; a BraTS training set has a quarter of tha
 MAX_MEMBER_BYTES = 8 * MAX_VOXELS + 2**24  # of one file in a zip file: float64, and a header
 MAX_DESCRIPTION_BYTES = 2**24  # of a dataset.json
 MAX_STRUCTURE_SET_BYTES = 2**28  # of an RTSTRUCT: about ten million points
+MAX_CONTOURS = 100_000  # in an RTSTRUCT; each speck of noise in a slice is one
 MAX_ROIS = 255  # in an RTSTRUCT: as many as a label scheme has values
 # Deflate, which gzip, zlib and zip files use, cannot pack more tightly.
 MAX_PACKING_RATIO = 1032

@@ -26,6 +26,7 @@ from gliomap.core import (
     save_labels,
 )
 from gliomap.core.geometry.orientation import Reorientation
+from gliomap.core.io.formats.dicom.rtstruct import rtstruct_reading, rtstruct_writing
 from gliomap.core.label_record import Authorship, LabelRecord
 
 ROIS = {
@@ -182,6 +183,22 @@ def test_a_long_outline_is_cut_to_fit_its_tag(series, case_on, path):
     assert sum(element.length for element in elements) > 2 * 2**16
     assert all(element.VR == "DS" and element.length < 2**16 for element in elements)
     assert np.array_equal(read_labels(path).labels.tissues, tissues)
+
+
+def test_one_limit_of_contours_holds_both_ways(phantom, exam, path, monkeypatch):
+    tissues = np.zeros(phantom.shape, np.uint8)
+    tissues[2:12:2, 5, 5] = Tissue.EDEMA  # five specks, in each of two ROIs
+    labels = LabelMap(tissues, phantom.geometry)
+    for module in (rtstruct_reading, rtstruct_writing):
+        monkeypatch.setattr(module, "MAX_CONTOURS", 10)
+    save_labels(labels, path, exam)
+    assert np.array_equal(read_labels(path).labels.tissues, tissues)
+    for module in (rtstruct_reading, rtstruct_writing):
+        monkeypatch.setattr(module, "MAX_CONTOURS", 9)
+    with pytest.raises(InputError, match="limit of 9 contours"):
+        save_labels(labels, path, exam)
+    with pytest.raises(InputError, match="limit of 9 contours"):
+        read_labels(path)
 
 
 def test_a_missing_image_is_told_of(phantom, series, case_on, path):

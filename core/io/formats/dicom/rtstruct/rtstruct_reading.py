@@ -14,7 +14,7 @@ from pydicom.tag import Tag
 
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Array, Geometry
-from gliomap.core.io.files.limits import MAX_ROIS, MAX_STRUCTURE_SET_BYTES
+from gliomap.core.io.files.limits import MAX_CONTOURS, MAX_ROIS, MAX_STRUCTURE_SET_BYTES
 from gliomap.core.io.files.paths import file_size, open_file
 from gliomap.core.io.formats.dicom.derived.exam_tags import first_item, report_damage, roi_frames
 from gliomap.core.io.formats.dicom.derived.record_tags import read_grid, read_record
@@ -23,6 +23,7 @@ from gliomap.core.io.formats.dicom.kinds import DicomKind, kind_of
 from gliomap.core.io.formats.stamp import Stamp, find_stamp
 
 _CONTOUR_DATA = Tag("ContourData")
+_CONTOUR_DATA_BYTES = b"\x06\x30\x50\x00"  # that tag, as a file has it
 _GEOMETRIC_TYPE = Tag("ContourGeometricType")
 _POINT_COUNT = Tag("NumberOfContourPoints")
 _XOR = b"CLOSEDPLANAR_XOR"
@@ -118,7 +119,11 @@ def read_structure_set(path: Path) -> StructureSet:
         if file_size(path) > MAX_STRUCTURE_SET_BYTES:
             raise _too_large_error(path, f"{MAX_STRUCTURE_SET_BYTES >> 20} MiB")
         with open_file(path) as stream:
-            header = dcmread(BytesIO(stream.read()), force=True)
+            content = stream.read()
+        # Counted in the bytes, since parsing the contours is what takes long.
+        if content.count(_CONTOUR_DATA_BYTES) > MAX_CONTOURS:
+            raise _too_large_error(path, f"{MAX_CONTOURS:,} contours")
+        header = dcmread(BytesIO(content), force=True)
         if len(header.StructureSetROISequence) > MAX_ROIS:
             raise _too_large_error(path, f"{MAX_ROIS} ROIs")
         if len(frames := roi_frames(header)) > 1:

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 from pydicom.uid import RTStructureSetStorage, generate_uid
 
+from gliomap.core.errors import InputError
 from gliomap.core.geometry.alignment import align
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Box, Geometry
 from gliomap.core.geometry.voxels import values_present
+from gliomap.core.io.files.limits import MAX_CONTOURS
 from gliomap.core.io.formats.coded_terms import ABNORMAL_STRUCTURE, LESION, TERMS, CodedTerm
 from gliomap.core.io.formats.dicom.derived.derived_object import (
     PROGRAM,
@@ -52,6 +55,8 @@ _NAMES = {
 }
 _JOINED_NAMES = _NAMES | {Tissue.NON_ENHANCING: "NET", Tissue.ENHANCING: "ET", Tissue.CORE: "cyst"}
 
+_Outline = tuple[Array, Dataset]  # points in LPS millimeters, and a reference to their image
+
 
 class _WrittenRoi(NamedTuple):
     name: str
@@ -81,11 +86,12 @@ def encode_rtstruct(
     labeled = set(np.flatnonzero(tissues[box].any(axis=(0, 1))) + box[2].start)
     without_image = labeled - {one.at for one in images.frames}
     with suppress_warnings():
+        traced = _trace_rois(path, rois, tissues, box, images)
         made = _structure_set(images.headers, stamp)
-        for number, roi in enumerate(rois, 1):
+        for number, (roi, outlines) in enumerate(zip(rois, traced, strict=True), 1):
             _add_roi(made, number, roi, algorithm)
-            if contours := list(_contours(np.isin(tissues[box], roi.tissues), box, images)):
-                made.ROIContourSequence[-1].ContourSequence = contours
+            if outlines:
+                made.ROIContourSequence[-1].ContourSequence = [_contour(*one) for one in outlines]
         if not without_image:
             write_grid(made, images.grid)
         content = encode_object(made, _SERIES_NUMBER, stamp, record)
@@ -193,7 +199,24 @@ def _add_roi(made: Dataset, number: int, roi: _WrittenRoi, algorithm: str | None
     )
 
 
-def _contours(mask: Array, box: Box, images: SourceSeries) -> Iterator[Dataset]:
+def _trace_rois(
+    path: Path, rois: Sequence[_WrittenRoi], tissues: Array, box: Box, images: SourceSeries
+) -> list[list[_Outline]]:
+    """Trace each ROI, and refuse too many contours before the slow work of encoding any."""
+    traced, room = [], MAX_CONTOURS
+    for roi in rois:
+        outlines = _trace(np.isin(tissues[box], roi.tissues), box, images)
+        traced.append(list(islice(outlines, room + 1)))
+        room -= len(traced[-1])
+        if room < 0:
+            raise InputError(
+                f"Cannot write {path}: the labels need more than the limit of {MAX_CONTOURS:,} "
+                "contours. Remove their specks, or write a DICOM-SEG."
+            )
+    return traced
+
+
+def _trace(mask: Array, box: Box, images: SourceSeries) -> Iterator[_Outline]:
     """Trace a mask, which is this box of the series' grid, on the plane of each frame."""
     corner, slices = (box[0].start, box[1].start), range(box[2].start, box[2].stop)
     for one in sorted(images.frames, key=lambda one: one.at):
@@ -202,7 +225,7 @@ def _contours(mask: Array, box: Box, images: SourceSeries) -> Iterator[Dataset]:
         to_lps = frame_affine(one.header, one.frame)[:3] * [[-1], [-1], [1]]
         image = image_reference(one.header, one.frame)
         for polygon in trace_polygons(plane, _MAX_POINTS):
-            yield _contour((polygon + corner) @ to_lps[:, :2].T + to_lps[:, 3], image)
+            yield (polygon + corner) @ to_lps[:, :2].T + to_lps[:, 3], image
 
 
 def _contour(points: Array, image: Dataset) -> Dataset:
