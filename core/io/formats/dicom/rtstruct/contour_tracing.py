@@ -1,6 +1,6 @@
-"""Tracing a slice's mask as closed polygons along the edges of its pixels.
+"""Tracing a slice's mask as closed polygons just within the edges of its pixels.
 
-A hole is joined to the outline around it by a channel of no width, the keyhole of PS3.3
+A hole is joined to the outline around it by a channel between pixels, the keyhole of PS3.3
 C.8.8.6.3. So no polygon covers another, and a reader gets the same pixels whether it unites a
 slice's contours or takes them even-odd. Marching squares would cut corners, and so lose volume.
 """
@@ -15,6 +15,9 @@ Polygon = NDArray[np.float64]
 
 # Each step is a quarter turn from the one before, toward the side that the mask lies on.
 _STEPS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+# Pixels. Some readers round each point to a pixel and fill those too; on the very edge, half of
+# the points would go to a pixel outside.
+_INSET = 0.002
 
 
 def trace_polygons(mask: NDArray[np.bool_], max_points: int) -> list[Polygon]:
@@ -55,7 +58,8 @@ def _outlines(mask: NDArray[np.bool_]) -> Iterator[Polygon]:
     left, right = (step + 1) % 4, (step - 1) % 4
     onward = np.where(leaves[i, j, left], left, np.where(leaves[i, j, step], step, right))
     following = np.searchsorted(edges, np.ravel_multi_index((i, j, onward), leaves.shape)).tolist()
-    turns, corners = (onward != step).tolist(), np.column_stack([i, j]) - 0.5
+    inward = _STEPS[left] + _STEPS[(onward + 1) % 4]
+    turns, corners = (onward != step).tolist(), np.column_stack([i, j]) - 0.5 + _INSET * inward
     is_done = [False] * len(edges)
     for first in range(len(edges)):
         loop, edge = [], first

@@ -35,7 +35,9 @@ def test_each_pixel_of_a_mask_lies_in_exactly_one_polygon(seed, density, max_poi
     covered = sum((inside(polygon, mask.shape) for polygon in polygons), np.zeros(mask.shape))
     assert np.array_equal(covered, mask)
     areas = [(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2 for x, y in map(np.transpose, polygons)]
-    assert sum(areas) == mask.sum()
+    assert 0.99 * mask.sum() <= sum(areas) <= mask.sum()
+    # rt-utils rounds each point to a pixel, and fills it.
+    assert all(mask[tuple(np.rint(polygon).astype(int).T)].all() for polygon in polygons)
     assert np.array_equal(filled(polygons, mask.shape), mask)
 
 
@@ -44,8 +46,8 @@ def test_a_ring_is_one_contour_and_its_island_another():
     mask[1:6, 1:6] = False
     mask[3, 3] = True
     ring, island = trace_polygons(mask, 1600)
-    assert {*map(tuple, ring)} >= {*square(-0.5, 6.5), *square(0.5, 5.5)}
-    assert {*map(tuple, island)} == {*square(2.5, 3.5)}
+    assert {*map(tuple, ring.round(1))} >= {*square(-0.5, 6.5), *square(0.5, 5.5)}
+    assert {*map(tuple, island.round(1))} == {*square(2.5, 3.5)}
     assert len(trace_polygons(np.eye(3, dtype=bool), 1600)) == 3
 
 
