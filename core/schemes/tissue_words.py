@@ -90,12 +90,12 @@ _DERIVED = (
     r"|^(?!(?:t[12]\w*|flair|mri?|ct|pet|[lr]t?|left|right|\d+|o?edema) ?[-\u2013])(?!gtv)"
     r"[^-\u2013]+[-\u2013] ?gtv"
 )
-_BODY_CAVITY = r"(?:nasal|oral|buccal|cranial|tympanic|sinus|air)e?\b"
+_BODY_CAVITY = r"(?:nasal|\boral|buccal|cranial|tympanic|sinus|\bair)e?"
 _NO_TUMOR = (
     rf"\b{_NOT} ?(?:tumou?r|lesion|neoplas)|(?:tumou?r|lesion) ?fre[ei]|\b(?:[pci]tv|prv|oar)"
     r"|(?:planning|clinical) (?:target|tumou?r vol)|\b[pci] t v\b"
     r"|\b(?:stroke|infarct|ischa?emi|sclerosis|ms lesion|wmh)"
-    rf"|white matter (?:lesion|hyper)|{_BODY_CAVITY} ?cavit|cavit\w+ {_BODY_CAVITY}"
+    rf"|white matter (?:lesion|hyper)|{_BODY_CAVITY} ?cavit|cavit\w+ {_BODY_CAVITY}\b"
     r"|(?:arachnoid|pineal|colloid|plexus) cyst"
 )
 _ANATOMY = (

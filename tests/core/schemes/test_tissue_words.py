@@ -21,7 +21,7 @@ NAMES = {
     "non-enhancing+necrosis": "NETC|Non-enhancing tumor core|Non-enhancing tumor and necrosis",
     "cyst": "Cystic|CC|cystic component|Zyste",
     "cavity": "tumor bed|Resection cavity|RC|Resektionshöhle|resection|Post-resection cavity"
-    "|Tumorbett|cavité de résection",
+    "|Tumorbett|cavité de résection|Left temporal cavity",
     "core": "TC|Tumor core incl. necrosis|tumor core|TumorCore",
     "whole": "WT|WT (ET+NET+ED)|Whole tumor|FLAIR abnormality"
     "|T2 hyperintensity|tumor and edema|Tumor + edema"
@@ -31,12 +31,13 @@ NAMES = {
     "|Tumor adjacent to cavity|resectable tumor|Met1|GTV1+GTV2|T1c-GTV|GTV T1+C"
     "|Extra-axial tumor|Optic glioma|brain-tumor",
     "other": "Ventricles|hippocampus|PTV|CTV_60|Brainstem|no tumor|Whole brain|tumor-free brain"
-    "|White matter lesions|Non-tumor edema|glioma PTV|Cavity_Oral|Cavity_Nasal|Tympanic cavity"
-    "|Clinical tumor volume|C.T.V. tumor",
+    "|White matter lesions|Non-tumor edema|glioma PTV|Cavity_Oral|oralcavity|Cavity_Nasal"
+    "|Tympanic cavity|Clinical tumor volume|C.T.V. tumor",
     "unclear": "Enhancement-negative tumor|Previously enhancing"
     "|Whole tumor without edema|Enhancing cavity wall|Resected tumor|Peritumoral zone"
     "|Radiation necrosis|Enhancing vessels|GTV+5mm|non-necrotic tumor|tumor without edema"
-    "|GTV+5|GTV+|GTV+Rand|GTVexp5|GTV_ext|Tumor dilated|GTV marge|GTV mit Saum|GTVring|PGTVtb|Edema_exp"
+    "|GTV+5|GTV+|GTV+Rand|GTVexp5|GTV_ext|Tumor dilated|GTV marge|GTV mit Saum|GTVring"
+    "|PGTVtb|Edema_exp"
     "|Brain-GTV|WB-GTV|V12Gy - GTV|Brain less GTV|GTV+cavity|Cavity+GTV|Tumor + necrosis",
     "unnamed": "Segment_1|Label 1|Segmentation|mask|ROI2|3|",
     "": "Smith|abnormal|Gliosis",
