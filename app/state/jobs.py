@@ -38,6 +38,11 @@ class CachedJob(Generic[T]):
         self._work, self._lock = work, threading.Lock()
         self._results: list[T] = []
 
+    @property
+    def result(self) -> T | None:
+        """Its result, if it has one yet."""
+        return self._results[0] if self._results else None
+
     def __call__(self, progress: Progress) -> T:
         """Return the job's result, running it if no one has yet."""
         with self._lock:

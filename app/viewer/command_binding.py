@@ -37,6 +37,7 @@ _SLICE_STEPS = {
 _WITHOUT_A_CASE = {
     *(Command.OPEN_FOLDER, Command.OPEN_FILE, Command.OPEN_SYNTHETIC, Command.QUIT),
     *(Command.HELP, Command.ABOUT, Command.NEUROLOGICAL, Command.CANCEL),
+    *(Command.AUTOMATIC, Command.HIDE_PATIENT),
 }
 
 
@@ -57,6 +58,7 @@ class CommandBinding:
         self._state, self._actions, self._controllers = state, actions, controllers
         handlers = {
             **_file_handlers(state, controllers, panes),
+            **_list_handlers(controllers),
             **_edit_handlers(state, controllers),
             **_date_handlers(state, controllers),
             **_view_handlers(state, controllers, panes),
@@ -89,6 +91,8 @@ class CommandBinding:
             state.layout.mode_changed,
             state.layout.show_method_changed,
             state.layout.show_sidebar_changed,
+            state.worklist.automatic_changed,
+            state.timeline.anonymous_changed,
         ):
             signal.connect(self._update_checked)
         for signal in (
@@ -125,7 +129,7 @@ class CommandBinding:
             **_date_needs(state),
             **dict.fromkeys(_WITHOUT_A_CASE, True),
             **{command: name in state.contrast.channels for name, command in CHANNELS.items()},
-            **dict.fromkeys((Command.NEXT_CASE, Command.PREVIOUS_CASE, Command.BATCH), worklist),
+            **_list_needs(state),
             **dict.fromkeys((Command.EXPORT_LABELS, Command.EXPORT_MEASUREMENTS), layer),
             **dict.fromkeys((Command.STROKE_TOOL, Command.PIECE_TOOL, Command.SEED_TOOL), images),
             **dict.fromkeys((Command.CLUSTERS_OVERLAY, Command.SEQUENCES_LAYOUT), images),
@@ -155,6 +159,22 @@ class CommandBinding:
             state.layout.set_mode(Layout.PLANES)
         if not actions[Command.SUBTRACT_DATES].isEnabled():
             state.comparison.subtracting = False
+
+
+def _list_needs(state: ViewerState) -> dict[Command, bool]:
+    """Tell for each command on the worklist whether it can be used."""
+    worklist, index = state.worklist, state.worklist.index
+    of_the_list = (
+        *(Command.NEXT_CASE, Command.PREVIOUS_CASE, Command.BATCH),
+        *(Command.DECISIONS_FOLDER, Command.BATCH_OUTLINES, Command.WRITE_KEY),
+    )
+    return {
+        **dict.fromkeys(of_the_list, bool(worklist.entries)),
+        **dict.fromkeys((Command.REJECT, Command.NOTE), index is not None),
+        Command.ACCEPT: index is not None and state.segmentations.shown is not None,
+        Command.TAKE_BACK: bool(worklist.undo_stack),
+        Command.MARK_UNREAD: index is not None and not worklist.is_unread(index),
+    }
 
 
 def _date_needs(state: ViewerState) -> dict[Command, bool]:
@@ -191,6 +211,8 @@ def _switches(state: ViewerState) -> dict[Command, bool]:
         Command.IN_3D: state.tools.in_3d,
         Command.SHOW_METHOD: state.layout.show_method,
         Command.SIDEBAR: state.layout.show_sidebar,
+        Command.AUTOMATIC: state.worklist.automatic,
+        Command.HIDE_PATIENT: state.timeline.anonymous,
     }
 
 
@@ -218,6 +240,10 @@ def _set_switch(state: ViewerState, command: Command, on: bool) -> None:
             state.layout.show_method = on
         case Command.SIDEBAR:
             state.layout.show_sidebar = on
+        case Command.AUTOMATIC:
+            state.worklist.automatic = on
+        case Command.HIDE_PATIENT:
+            state.timeline.anonymous = on
 
 
 def _choices(state: ViewerState) -> dict[Command, bool]:
@@ -254,8 +280,6 @@ def _file_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         ),
         Command.KEEP_ROLES: cases.switch_keeping_roles,
         Command.NUMBER_REFERENCE: cases.number_reference,
-        Command.NEXT_CASE: partial(cases.step, 1),
-        Command.PREVIOUS_CASE: partial(cases.step, -1),
         Command.SAVE: controllers.saver.save,
         Command.SAVE_AS: controllers.saver.save_as,
         Command.EXPORT_LABELS: partial(export, exporter.ask_labels),
@@ -266,6 +290,21 @@ def _file_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         Command.SCREENSHOT: lambda: exporter.ask_screenshot(panes.screenshot()),
         Command.COPY_SCREENSHOT: copy_screenshot,
         Command.CLOSE_CASE: cases.close_case,
+    }
+
+
+def _list_handlers(controllers: ControllerSet) -> Handlers:
+    decider, folders = controllers.decider, controllers.folders
+    return {
+        Command.ACCEPT: decider.accept,
+        Command.REJECT: decider.reject,
+        Command.TAKE_BACK: decider.take_back,
+        Command.MARK_UNREAD: decider.mark_unread,
+        Command.NEXT_CASE: partial(controllers.cases.step, 1),
+        Command.PREVIOUS_CASE: partial(controllers.cases.step, -1),
+        Command.DECISIONS_FOLDER: folders.choose_folder,
+        Command.BATCH_OUTLINES: folders.choose_batch,
+        Command.WRITE_KEY: folders.write_key,
     }
 
 
@@ -282,7 +321,7 @@ def _date_handlers(state: ViewerState, controllers: ControllerSet) -> Handlers:
         Command.ADD_EXAM_FILES: lambda: chooser.existing_files(
             "Any one file of each exam, or their workspaces", adder.add
         ),
-        Command.ADD_LISTED: adder.add_listed,
+        Command.ADD_LISTED: partial(adder.add_listed, controllers.folders.work_path),
         Command.LOCATE_EXAMS: controllers.locator.ask,
         Command.NEXT_DATE: partial(state.step_exam, 1),
         Command.PREVIOUS_DATE: partial(state.step_exam, -1),

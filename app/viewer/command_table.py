@@ -22,8 +22,6 @@ class Command(Enum):
     NUMBER_REFERENCE = "File", "State the reference's numbering…"
     IMPORT_LABELS = "File", "Import a segmentation…", "Ctrl+I", "import"
     IMPORT_NUMBERED = "File", "Import with a stated numbering…"
-    NEXT_CASE = "File", "Next case", "N", "next"
-    PREVIOUS_CASE = "File", "Previous case", "P", "previous"
     SAVE = "File", "Save workspace", "Ctrl+S", "save"
     SAVE_AS = "File", "Save workspace as…", "Ctrl+Shift+S"
     EXPORT_LABELS = "File", "Export labels…", "Ctrl+E", "export"
@@ -35,6 +33,17 @@ class Command(Enum):
     COPY_SCREENSHOT = "File", "Copy screenshot", "Ctrl+Shift+C"
     CLOSE_CASE = "File", "Close case", "Ctrl+W"
     QUIT = "File", "Quit", "Ctrl+Q"
+
+    ACCEPT = "List", "Accept and go on", "Y", "accepted"
+    REJECT = "List", "Reject and go on", "Shift+Y", "close"
+    TAKE_BACK = "List", "Take back the last decision", "Backspace", "undo"
+    MARK_UNREAD = "List", "Mark this case as unread"
+    NOTE = "List", "Write a note", "F2"
+    NEXT_CASE = "List", "Next case", "N", "next"
+    PREVIOUS_CASE = "List", "Previous case", "P", "previous"
+    DECISIONS_FOLDER = "List", "Folder for the decisions…"
+    BATCH_OUTLINES = "List", "Take outlines from a batch…"
+    WRITE_KEY = "List", "Write the key to the case numbers…"
 
     UNDO = "Edit", "Undo", "Ctrl+Z", "undo"
     REDO = "Edit", "Redo", "Ctrl+Y Ctrl+Shift+Z", "redo"
@@ -68,6 +77,7 @@ class Command(Enum):
     CANCEL = "Segment", "Cancel", "Esc"
     DEFAULT_SETTINGS = "Segment", "Restore the method's defaults"
     SHOW_METHOD = "Segment", "See the method", "F6", "plots"
+    AUTOMATIC = "Segment", "Segment each case as it opens"
     BATCH = "Segment", "Run on the worklist…"
 
     ADD_EXAM = "Dates", "Add an exam's folder…"
@@ -125,6 +135,7 @@ class Command(Enum):
     RESET_VIEWS = "View", "Reset zoom and pan", "0 Ctrl+F"
     MAXIMIZE = "View", "Enlarge or restore the view", "M"
     SIDEBAR = "View", "Sidebar", "F9"
+    HIDE_PATIENT = "View", "Hide names and dates", "F8"
 
     HELP = "Help", "Keys and mouse", "F1 ?"
     ABOUT = "Help", "About gliomap"
@@ -165,7 +176,10 @@ STARTS_A_GROUP = {
     *(Command.CONTRAST, Command.SMOOTH, Command.TISSUES_OVERLAY, Command.REFERENCE),
     *(Command.NEXT_SLICE, Command.ZOOM_IN, Command.SIDEBAR),
     *(Command.NEXT_DATE, Command.SUBTRACT_DATES, Command.SET_DATE),
+    Command.DECISIONS_FOLDER,
 }
+# A held key must not decide case after case.
+_NEVER_REPEATED = (Command.ACCEPT, Command.REJECT, Command.TAKE_BACK)
 
 Actions = dict[Command, QAction]
 
@@ -180,6 +194,7 @@ def build_menus(window: QMainWindow) -> Actions:
             menus[command.menu].addSeparator()
         actions[command] = action = QAction(command.text, window)
         action.setShortcuts([QKeySequence(key) for key in command.keys])
+        action.setAutoRepeat(command not in _NEVER_REPEATED)
         action.setToolTip(command.text.rstrip("…") + f" ({command.key_text})" * bool(command.keys))
         if command.icon_name:
             action.setIcon(icon(command.icon_name))

@@ -1,10 +1,16 @@
 """The main window: makes the parts, and lays them out."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.state.workspace.user_settings import (
+    read_switch,
+    write_switch,
+)
 from gliomap.app.viewer.command_binding import CommandBinding, Handlers
 from gliomap.app.viewer.command_table import Command, build_menus
 from gliomap.app.viewer.controllers.controller_set import ControllerSet
@@ -15,11 +21,13 @@ from gliomap.app.viewer.dialogs.help_dialogs import show_about, show_shortcuts
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action
 from gliomap.app.viewer.panels.banners import Banners
 from gliomap.app.viewer.panels.date_strip import DateStrip
+from gliomap.app.viewer.panels.identity_strip import IdentityStrip
 from gliomap.app.viewer.panels.method_view import MethodView
 from gliomap.app.viewer.panels.sidebar import Sidebar
 from gliomap.app.viewer.panels.start_page import StartPage
 from gliomap.app.viewer.panels.status_bar import StatusBar, Toast
 from gliomap.app.viewer.panels.toolbars import tool_strip, top_bar
+from gliomap.app.viewer.panels.worklist_panel import WorklistPanel
 from gliomap.app.viewer.tabs.case_tab import CaseTab
 from gliomap.app.viewer.tabs.compare_tab import CompareTab
 from gliomap.app.viewer.tabs.correct_tab import CorrectTab
@@ -28,7 +36,6 @@ from gliomap.app.viewer.tabs.layer_list import LayerList
 from gliomap.app.viewer.tabs.measure_tab import MeasureTab
 from gliomap.app.viewer.tabs.method_form import MethodForm
 from gliomap.app.viewer.tabs.segment_tab import SegmentTab
-from gliomap.app.viewer.tabs.worklist_panel import WorklistPanel
 from gliomap.app.viewer.views.pane_grid import PaneGrid
 from gliomap.app.viewer.views.surface_updater import SurfaceUpdater
 from gliomap.app.viewer.widgets.controls import column, row, widget_of
@@ -44,6 +51,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.state = state = ViewerState()
         self.memory = WindowMemory(self, state)
+        state.worklist.automatic = read_switch("automatic", default=True)
+        state.timeline.anonymous = read_switch("anonymous", default=False)
         self.commands = build_menus(self)
         self.workers = workers = WorkerSet.of(self)
         self.chooser = chooser = FileChooser(self)
@@ -58,6 +67,7 @@ class MainWindow(QMainWindow):
             Command.SEGMENT: self.segment,
             Command.DEFAULT_SETTINGS: self.method_form.show_defaults,
             Command.BATCH: self.show_batch,
+            Command.NOTE: lambda: self.worklist.begin_note(),
             Command.CONTRAST: self.show_contrast,
             Command.QUIT: self.close,
             Command.HELP: lambda: show_shortcuts(self),
@@ -73,6 +83,8 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         for signal in (state.current.switched, state.worklist.entries_changed):
             signal.connect(self._show_page)
+        state.worklist.automatic_changed.connect(self._follow_automatic)
+        state.timeline.anonymous_changed.connect(self._follow_anonymous)
         self.controllers.saver.changed.connect(self._show_title)
         self._show_page()
         self._show_title()
@@ -91,8 +103,10 @@ class MainWindow(QMainWindow):
 
     def show_batch(self) -> None:
         """Open the batch dialog for the cases that the worklist shows."""
-        self.batch = self.batch or BatchDialog(self, self.chooser, self.workers.batch)
-        cases = list(filter(self.controllers.cases.is_listed, self.state.worklist.entries))
+        if self.batch is None:
+            self.batch = BatchDialog(self, self.chooser, self.workers.batch)
+            self.batch.labels_coming.connect(self.controllers.folders.use_batch)
+        cases = [self.state.worklist.entries[index] for index in self.state.worklist.rows]
         layers = self.state.segmentations.layers
         runs = [self.method_form.chosen(), *(layer.run for layer in layers if layer.run)]
         self.batch.show_for(cases, runs, self.state.worklist.left_out)
@@ -100,10 +114,11 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         state, actions, workers = self.state, self.commands, self.workers
         controllers = self.controllers
-        self.worklist = WorklistPanel(state, actions, controllers.cases)
+        self.worklist = WorklistPanel(state, actions, controllers.cases, controllers.folders)
+        self.worklist.typing_ended.connect(self.panes.take_focus)
         layers = LayerList(state, actions, controllers.segmenter)
         self.pages: dict[str, QWidget] = {
-            "Case": CaseTab(state, actions, controllers.preparer, self.worklist),
+            "Case": CaseTab(state, actions, controllers.preparer),
             "Segment": SegmentTab(state, actions, self.method_form),
             "Correct": CorrectTab(state.tools, state.overlay, actions),
             "Measure": MeasureTab(state, actions),
@@ -135,9 +150,15 @@ class MainWindow(QMainWindow):
         pictures.addWidget(self.method_view)
         pictures.setSizes([6000, 4000])
         self.date_strip = DateStrip(state, actions)
-        middle = widget_of(layout := column(banners, self.date_strip, pictures, spacing=0))
+        self.identity = IdentityStrip(state, actions[Command.HIDE_PATIENT])
+        layout = column(self.identity, banners, self.date_strip, pictures, spacing=0)
+        middle = widget_of(layout)
         layout.setStretchFactor(pictures, 1)
-        self._work_page = widget_of(sides := row(middle, self.sidebar))
+        beside_list = QSplitter(childrenCollapsible=False)
+        beside_list.addWidget(self.worklist)
+        beside_list.addWidget(middle)
+        beside_list.setStretchFactor(1, 1)
+        self._work_page = widget_of(sides := row(beside_list, self.sidebar))
         sides.setSpacing(0)
         self._start_page = StartPage(
             actions, workers.listing, controllers.cases.open_path, controllers.discard_autosave
@@ -172,7 +193,17 @@ class MainWindow(QMainWindow):
         """Set the title. It reaches task bars and screen shares, so it names no private case."""
         case = self.state.current.opened.case if self.state.current.opened else None
         name = "" if case is None else "DICOM exam - " if case.private else f"{case.id} - "
+        name *= not self.state.timeline.anonymous
         self.setWindowTitle(f"{'*' * self.controllers.saver.unsaved}{name}gliomap")
+
+    def _follow_automatic(self) -> None:
+        write_switch("automatic", self.state.worklist.automatic)
+        self.controllers.auto_outliner.start()
+
+    def _follow_anonymous(self) -> None:
+        write_switch("anonymous", self.state.timeline.anonymous)
+        self.toast.hide()
+        self._show_title()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         """Accept dragged files and folders."""
@@ -186,13 +217,14 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Close once no batch, export or unsaved edit would be lost."""
+        controllers = self.controllers
         if self.workers.batch.busy:
             text = "A batch is running. If you stop it, running it again resumes it."
             ask_action(self, "Quit", text, {"Stop it and quit": self._stop_batch_and_close})
-        # A failed export keeps the window open, so that its message is seen.
-        elif not self._may_close and self.controllers.exporter.finish():
+        # A failed export or decision keeps the window open, so that its message is seen.
+        elif not self._may_close and controllers.exporter.finish() and controllers.decider.finish():
             self.workers.loading.cancel()
-            self.controllers.saver.leave(self._close_now)
+            controllers.folders.leave(partial(controllers.saver.leave, self._close_now))
         event.setAccepted(self._may_close)
 
     def _stop_batch_and_close(self) -> None:
@@ -202,6 +234,8 @@ class MainWindow(QMainWindow):
     def _close_now(self) -> None:
         self._may_close = True
         self.memory.store_all()
+        self.state.worklist.set_entries(())
+        self.controllers.folders.begin(None)
         self.state.open(None)
         for worker in self.workers:
             worker.cancel()

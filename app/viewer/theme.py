@@ -54,6 +54,10 @@ QTabBar#narrow::tab {{ padding: 7px 5px; }}
 QTabBar::tab:hover {{ color: {TEXT}; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QListView, QLineEdit#search {{ background: {FIELD}; border: 1px solid {LINE}; border-radius: 4px; }}
+QTableView#worklist {{ background: {FIELD}; border: 1px solid {LINE}; border-radius: 4px;
+                       selection-background-color: {_CHOSEN}; }}
+#worklist QHeaderView::section {{ background: {FIELD}; color: {MUTED}; border: none;
+                                  border-bottom: 1px solid {LINE}; padding: 2px; }}
 QLineEdit#search {{ padding: 4px; }}
 QListWidget::item {{ padding: 3px; }}
 QListWidget::item:selected, QTableWidget::item:selected {{ background: {_TINT}; color: {TEXT}; }}

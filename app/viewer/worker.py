@@ -44,10 +44,25 @@ class Worker(QObject):
         """Whether a job or an action is still to come."""
         return bool(self._jobs or self._waiting)
 
-    def start(self, work: Job[T], on_done: Callable[[T], object], on_error: OnError) -> None:
-        """Queue a job, whose result goes to `on_done` or whose error goes to `on_error`."""
+    def start(
+        self,
+        work: Job[T],
+        on_done: Callable[[T], object],
+        on_error: OnError,
+        *,
+        pause_while: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Queue a job, whose result goes to `on_done` or whose error goes to `on_error`.
+
+        Before each of its stages, its own thread waits for `pause_while` to be false.
+        """
+
+        def pause() -> None:
+            while pause_while() and not job.cancelled:
+                wait_for_frame()
 
         def announce(name: str, fraction_done: float) -> None:
+            pause()
             self._report.emit(job, partial(self.stage_started.emit, name, fraction_done))
 
         def run() -> None:
@@ -55,6 +70,7 @@ class Worker(QObject):
             try:
                 if self._delayed:
                     wait_for_frame()
+                pause()
                 job.check()
                 outcome = partial(on_done, self._run_logged(work, job))
             except Exception as error:
@@ -141,7 +157,8 @@ class WorkerSet(NamedTuple):
     `running` segments, imports, fuses and carries, and `adding` reads and aligns further exams.
     `inspecting` finds the clusters for the plots. `outlining` outlines the exams together,
     `following` assesses the timeline, and `listing` reads the start page's lists and
-    imports the charts.
+    imports the charts. `automatic` outlines a case as it opens, `deciding` writes to a worklist's
+    folder, and `watching` reads what others write there.
     """
 
     loading: Worker
@@ -159,6 +176,9 @@ class WorkerSet(NamedTuple):
     subtracting: Worker
     surfaces: Worker
     prefetching: Worker
+    automatic: Worker
+    deciding: Worker
+    watching: Worker
     listing: Worker
     batch: Worker
 
@@ -167,14 +187,14 @@ class WorkerSet(NamedTuple):
         """Make a window's workers."""
         delayed = (
             *("preparing", "measuring", "comparing", "following", "subtracting"),
-            *("surfaces", "prefetching"),
+            *("surfaces", "prefetching", "watching"),
         )
         return cls(*(Worker(parent, name, delayed=name in delayed) for name in cls._fields))
 
     @property
     def cancelable(self) -> tuple[Worker, ...]:
         """Those that the Cancel command stops."""
-        return self.loading, self.adding, self.running, self.editing
+        return self.loading, self.adding, self.running, self.editing, self.automatic
 
     @property
     def with_progress(self) -> tuple[Worker, ...]:
@@ -185,5 +205,6 @@ class WorkerSet(NamedTuple):
             self.outlining,
             self.inspecting,
             self.exporting,
+            self.deciding,
             self.batch,
         )

@@ -63,8 +63,13 @@ def describe_exam(name: str, exam: Exam) -> str:
 
     It names the patient, so it is for the screen alone.
     """
-    patient = " ".join((exam.patient_name or "").replace("^", " ").split())
+    patient = spoken_name(exam.patient_name)
     return ", ".join(filter(None, (name, patient, str(exam.date or "date unknown"))))
+
+
+def spoken_name(tag: str | None) -> str:
+    """Write a DICOM person's name with spaces."""
+    return " ".join((tag or "").replace("^", " ").split())
 
 
 def describe_diameters(

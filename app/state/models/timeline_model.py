@@ -57,6 +57,8 @@ class TimelineModel(EventedModel):
         The workspace's exams whose images were not found. They are saved again as they were.
     rearrangements
         How often the reader has added, moved or removed an exam.
+    anonymous
+        Whether the screen leaves out the names, IDs and dates of patients and cases.
     generation
         Counts the resets, after which the same keys stand for other exams.
     exams_changed
@@ -74,12 +76,14 @@ class TimelineModel(EventedModel):
     outlining = Field(False)
     missing = Field[tuple["SavedExam", ...]](())
     rearrangements = Field(0)
+    anonymous = Field(False)
 
     exams_changed = _stored.signal()
     open_key_changed = open_key.signal()
     course_changed = course.signal()
     outlining_changed = outlining.signal()
     missing_changed = missing.signal()
+    anonymous_changed = anonymous.signal()
     follow_up_changed = follow_up.signal()
 
     def __init__(

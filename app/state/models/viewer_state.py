@@ -100,6 +100,7 @@ class ViewerState:
         with self.transaction(), self.contrast.changing_date():
             self.camera.move_into(self.timeline.exam(key))
             self.timeline.swap_in(key)
+            self.worklist.place(self.worklist.listed_exams, key)
             self.annotations.unfinished_path = None
             self.clustering.set_clusters(None)
 
@@ -113,4 +114,7 @@ class ViewerState:
         """Remove one of several exams. If it is open, the one before it is opened, or the next."""
         if key == self.timeline.open_key:
             self.step_exam(-1 if self.timeline.keys.index(key) else 1)
-        self.timeline.remove(key)
+        with self.transaction():
+            self.timeline.remove(key)
+            listed = {k: index for k, index in self.worklist.listed_exams.items() if k != key}
+            self.worklist.place(listed, self.timeline.open_key)

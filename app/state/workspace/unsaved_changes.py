@@ -46,6 +46,22 @@ class UnsavedChanges:
 
         return done
 
+    def begin_saving_exam(self) -> Callable[[], None]:
+        """Return what to call once the open exam's work as it is now is on disk, by itself."""
+        timeline, had_file = self._state.timeline, self._saved_runs is not None
+        exam, note_all = timeline.open_exam, self.begin_saving()
+        positions = {one: one.history.position for one in (*exam.layers, exam.brain) if one}
+        is_all = len(timeline.keys) == 1 and not timeline.missing
+
+        def done() -> None:
+            for layer, position in positions.items():
+                layer.saved_position = position
+            if is_all:
+                note_all()
+                self._saved_runs = self._saved_runs if had_file else None
+
+        return done
+
     def _layers(self) -> tuple[Layer, ...]:
         exams = self._state.timeline.exams
         return tuple(layer for exam in exams for layer in (*exam.layers, exam.brain) if layer)

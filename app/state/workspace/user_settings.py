@@ -84,6 +84,17 @@ def update_window_settings(changes: Mapping[str, object]) -> None:
     _write(window={**window_settings(), **changes})
 
 
+def read_switch(name: str, *, default: bool) -> bool:
+    """Tell how the user last left an on-off setting."""
+    value = _read().get(name)
+    return value if isinstance(value, bool) else default
+
+
+def write_switch(name: str, on: bool) -> None:
+    """Remember an on-off setting."""
+    _write(**{name: on})
+
+
 def _read() -> dict[str, Any]:
     try:
         return dict(json.loads((user_folder() / "settings.json").read_bytes()))

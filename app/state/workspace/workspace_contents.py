@@ -44,11 +44,16 @@ class Workspace:
 
 @dataclass(frozen=True, eq=False)
 class LoadedCase:
-    """A case that is ready to show. If it is a workspace's, it is among that one's `exams`."""
+    """A case that is ready to show. If there is saved work on it, it is among the `exams`."""
 
     opened: OpenCase
     workspace: Workspace | None = None
     exams: tuple[ExamWork, ...] = ()
+
+    @property
+    def open_exam(self) -> ExamWork:
+        """The exam that is shown first, with the work on it."""
+        return next((e for e in self.exams if e.opened is self.opened), ExamWork.of(self.opened))
 
     @property
     def private(self) -> bool:
@@ -59,10 +64,9 @@ class LoadedCase:
     def show_in(self, state: ViewerState) -> None:
         """Make it the open case, in one change."""
         if (saved := self.workspace) is None:
-            state.open(self.opened)
+            state.open_timeline([self.open_exam])
             return
-        key = next(exam.key for exam in self.exams if exam.opened is self.opened)
-        state.open_timeline(self.exams, key, lambda: _restore(saved, state))
+        state.open_timeline(self.exams, self.open_exam.key, lambda: _restore(saved, state))
 
 
 def _restore(saved: Workspace, state: ViewerState) -> None:
@@ -71,6 +75,6 @@ def _restore(saved: Workspace, state: ViewerState) -> None:
     found = (exam for exam in saved.exams if exam.key in timeline.keys)
     numbers = tuple(one for exam in found for one in exam.lesion_numbers)
     timeline.course = replace(saved.course, numbers=numbers)
-    if saved.open_exam in timeline.missing:  # these are in its voxels and its intensities
+    if saved.open_exam.key != timeline.open_key:  # these are in its voxels and its intensities
         view = replace(view, cursor=state.camera.cursor, center=state.camera.center, windows={})
     view.apply_to(state)

@@ -1,6 +1,6 @@
 """Opening a case, a folder of cases, a workspace or the sample."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,29 +10,35 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from gliomap import core
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.display.navigation import go_to_lesion
 from gliomap.app.state.display.readout import describe_left_out
-from gliomap.app.state.jobs import CachedJob
 from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.state.worklist.first_outline import OutlineSources, first_outline
+from gliomap.app.state.worklist.list_route import ListRoute
+from gliomap.app.state.worklist.list_sources import ListNews, ListSources
+from gliomap.app.state.worklist.listed_cases import ListedCases
+from gliomap.app.state.worklist.listed_opening import ReadCase
 from gliomap.app.state.workspace.user_settings import add_recent
 from gliomap.app.state.workspace.workspace_contents import LoadedCase, Workspace
 from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX
 from gliomap.app.viewer.controllers.autosaves import is_autosave
 from gliomap.app.viewer.controllers.exam_adder import ExamAdder
 from gliomap.app.viewer.controllers.loader import Loader, LoadRequest
+from gliomap.app.viewer.controllers.reading.auto_outliner import AutoOutliner
+from gliomap.app.viewer.controllers.reading.list_folders import ListFolders
+from gliomap.app.viewer.controllers.reading.prefetcher import Prefetcher
 from gliomap.app.viewer.controllers.workspace_saver import SavedFile, WorkspaceSaver
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
 from gliomap.app.viewer.worker import WorkerSet
 from gliomap.core import CaseEntry, Progress
-from gliomap.core.io.discovery.patient_groups import patient_key
 from gliomap.core.io.files.paths import folder_of, is_archive
 from gliomap.sample_data import synthetic_case
 
 
 class CaseOpener(QObject):
-    """Opens cases, and reads the worklist's next one ahead.
+    """Opens cases, and moves through the worklist.
 
-    The open case stays until another has been read, so a wrong path loses nothing. `is_listed`
-    tells whether the worklist's search shows a case.
+    The open case stays until another has been read, so a wrong path loses nothing.
     """
 
     opening_abandoned = Signal()  # a case that was asked for is not shown after all
@@ -44,17 +50,21 @@ class CaseOpener(QObject):
         chooser: FileChooser,
         saver: WorkspaceSaver,
         adder: ExamAdder,
+        folders: ListFolders,
+        outliner: AutoOutliner,
         workers: WorkerSet,
     ) -> None:
         super().__init__(window)
         self._window, self._state, self._chooser, self._saver = window, state, chooser, saver
         self._loader = Loader(window, chooser, workers.loading, self.opening_abandoned.emit)
-        self._background, self._adder = workers.prefetching, adder
-        self._prefetched: tuple[CaseEntry, CachedJob[OpenCase]] | None = None
-        # The last that was asked for, so that Next gets past one that cannot be opened.
-        self._requested = -1
-        self._direction = 1
-        self.is_listed: Callable[[CaseEntry], bool] = lambda _: True
+        self._adder, self._folders, self._outliner, self._workers = (
+            adder,
+            folders,
+            outliner,
+            workers,
+        )
+        self._route = ListRoute(state.worklist)
+        self._prefetcher = Prefetcher(self, state, folders, outliner, workers, self._route.expected)
 
     def choose_folder(self) -> None:
         """Ask for a folder, and open it."""
@@ -67,12 +77,13 @@ class CaseOpener(QObject):
     def open_path(self, path: Path, roles: Mapping[str, str | Path] | None = None) -> None:
         """Open a case, a workspace, one patient's exams as a timeline, or many as the worklist."""
 
-        def search(progress: Progress) -> tuple["core.CaseSearch", list[CaseEntry]]:
+        def search(progress: Progress) -> tuple["core.CaseSearch", ListedCases, list[CaseEntry]]:
             progress.stage("Looking for cases", 0)
             found = core.search_cases(path, progress)
-            return found, _exams_of_patient(found.cases[0], found.cases) if found.cases else []
+            cases = ListedCases(path, tuple(found.cases))
+            return found, cases, cases.exams_of_patient(found.cases[0]) if found.cases else []
 
-        def show(found: "core.CaseSearch", exams: list[CaseEntry]) -> None:
+        def show(found: "core.CaseSearch", cases: ListedCases, exams: list[CaseEntry]) -> None:
             entries = found.cases
             # What lies within a single case's own folder is no other patient's.
             has_others = found.left_out and any(
@@ -85,7 +96,8 @@ class CaseOpener(QObject):
             if len(exams) == len(entries) > 1:
                 self._loader.case(LoadRequest(exams[-1]), partial(show_latest, found, exams))
             else:
-                self._show(None, None, then=partial(start_list, found))
+                left_out = {folder: _name_within(folder, path) for folder in found.left_out}
+                self._open_list(ListSources(cases), left_out)
 
         def show_latest(found: "core.CaseSearch", exams: list[CaseEntry], last: OpenCase) -> None:
             def add_others() -> None:
@@ -94,11 +106,6 @@ class CaseOpener(QObject):
                     self._state.message.emit("\n".join(lines))
 
             self._show(LoadedCase(last), None, then=add_others)
-
-        def start_list(found: "core.CaseSearch") -> None:
-            left_out = {folder: _name_within(folder, path) for folder in found.left_out}
-            self._set_worklist(tuple(found.cases), left_out)
-            self.open_listed(0)
 
         def show_alone(opened: OpenCase) -> None:
             self._remember(path, private=opened.case.private)
@@ -112,23 +119,71 @@ class CaseOpener(QObject):
         else:
             self._loader.start(search, lambda made: show(*made))
 
-    def open_listed(self, index: int) -> None:
-        """Open one of the worklist's cases."""
-        entry, self._requested = self._state.worklist.entries[index], index
-        prefetched = (
-            self._prefetched[1] if self._prefetched and self._prefetched[0] is entry else None
-        )
-        if prefetched is None:
-            self._background.cancel()
-        self._loader.case(
-            LoadRequest(entry), lambda opened: self._show(LoadedCase(opened), index), prefetched
-        )
+    def open_listed(self, index: int, *, again: bool = False, message: str = "") -> None:
+        """Open one of the worklist's cases, and then show `message`.
+
+        One that is in the timeline is only turned to, unless it is to be read `again`.
+        """
+        state, self._route.requested = self._state, index
+        keys = [key for key, one in state.worklist.listed_exams.items() if one == index]
+        if keys and not again:
+            self._workers.loading.cancel()
+            if keys[0] != state.timeline.open_key:
+                state.go_to_exam(keys[0])
+                go_to_lesion(state, 0)
+            self._say(message)
+            return
+        opening = self._prefetcher.take(index)
+
+        def show(opened: OpenCase) -> None:
+            read = opening.read.result
+            if read is None or read.loaded.opened is not opened:  # by the answers to a question
+                outline = partial(first_outline, opened, opening.plan.sources)
+                self._show(LoadedCase(opened), index, then=partial(self._outliner.start, outline))
+                return
+            file = SavedFile.of(read.workspace) if read.workspace else None
+            self._show(read.loaded, index, workspace=file, then=partial(outline_it, read))
+
+        def outline_it(read: ReadCase) -> None:
+            state.worklist.set_problem("work", read.problem)
+            self._say(message)
+            if read.loaded.exams:
+                state.overlay.visible = True
+                go_to_lesion(state, 0)
+            elif made := opening.outline.result:
+                self._outliner.show(state.timeline.open_exam.key, made)
+            elif opening.plan.sources != OutlineSources(None, None):
+                self._outliner.start(opening.outline)
+
+        request = LoadRequest(opening.plan.entry)
+        self._loader.case(request, show, lambda progress: opening.read(progress).loaded.opened)
 
     def step(self, direction: int) -> None:
-        """Open the next (1) or previous (-1) case that the worklist's search shows."""
-        self._direction = direction
-        if (index := self._neighbor()) is not None:
+        """Open the case in the next (1) or previous (-1) row."""
+        if (index := self._route.step(direction)) is not None:
             self.open_listed(index)
+
+    def go_on(self, message: str) -> bool:
+        """Open the case that is to be read after a decision, and tell whether there is one."""
+        if (index := self._route.go_on()) is not None:
+            self.open_listed(index, message=message)
+        return index is not None
+
+    def _say(self, message: str) -> None:
+        if message:
+            self._state.message.emit(message)
+
+    def _open_list(self, sources: ListSources, left_out: Mapping[Path, str]) -> None:
+        def start(news: ListNews) -> None:
+            worklist = self._state.worklist
+            with worklist.transaction():
+                worklist.set_entries(tuple(sources.cases.entries), left_out)
+                self._folders.begin(sources, news)
+            self.open_listed(self._route.start())
+
+        self._loader.start(
+            sources.look, lambda news: self._show(None, None, then=partial(start, news))
+        )
 
     def open_synthetic(self, then: Callable[[], object] | None = None) -> None:
         """Open the sample, and call `then` once it is shown."""
@@ -169,17 +224,22 @@ class CaseOpener(QObject):
 
     def abandon_opening(self) -> None:
         """Give up the case that was asked for."""
-        self._requested = -1 if self._state.worklist.index is None else self._state.worklist.index
+        self._route.requested = self._state.worklist.index
         self.opening_abandoned.emit()
 
     def _show_workspace(self, file: SavedFile, loaded: LoadedCase) -> None:
         state = self._state
         if not is_autosave(file.path):
             self._remember(file.path, private=loaded.private)
-        same = (
-            state.current.opened and state.current.opened.fingerprints & loaded.opened.fingerprints
-        )
-        self._show(loaded, state.worklist.index if same else None, workspace=file)
+        # Work on the case that is open keeps its place in the list.
+        listed = {
+            exam.key: index
+            for key, index in state.worklist.listed_exams.items()
+            for exam in loaded.exams
+            if exam.opened.fingerprints & state.timeline.exam(key).opened.fingerprints
+        }
+        place = partial(state.worklist.place, listed, loaded.open_exam.key)
+        self._show(loaded, next(iter(listed.values()), None), workspace=file, then=place)
 
     def _show(
         self,
@@ -200,71 +260,50 @@ class CaseOpener(QObject):
                 # Nothing is saved into a zip file, but files may be beside it.
                 self._chooser.forget_within(folder.parent if is_archive(folder) else folder)
             if index is None:
-                self._set_worklist(())
-            state.worklist.index, state.worklist.same_patient = index, ()
+                state.worklist.set_entries(())
+                self._folders.begin(None)
+            key = loaded.open_exam.key if loaded else None
+            with state.transaction():
+                state.worklist.place({} if index is None or key is None else {key: index}, key)
+                state.worklist.set_problem("work")
+                state.worklist.same_patient = ()
             if loaded:
                 loaded.show_in(state)
             else:
                 state.open(None)
             self._saver.begin(workspace)
-            self._prefetch()
-            if then:
-                then()
+            self._find_other_exams()
+            (then or self._outliner.start)()
 
+        leave_case = partial(self._saver.leave, switch, self.abandon_opening)
         # Whatever the user has begun in a dialog meanwhile is meant for the case on screen.
         if any(one.isVisible() and one.isModal() for one in self._window.findChildren(QDialog)):
             self.abandon_opening()
+        elif index is None:
+            self._folders.leave(leave_case, self.abandon_opening)
         else:
-            self._saver.leave(switch, self.abandon_opening)
-
-    def _set_worklist(
-        self, entries: tuple[CaseEntry, ...], left_out: Mapping[Path, str] | None = None
-    ) -> None:
-        self._requested, self._direction, self._prefetched = -1, 1, None
-        self._state.worklist.set_entries(entries, left_out)
-
-    def _neighbor(self) -> int | None:
-        entries, step = self._state.worklist.entries, self._direction
-        indices = range(self._requested + step, len(entries) if step > 0 else -1, step)
-        return next((index for index in indices if self.is_listed(entries[index])), None)
-
-    def _prefetch(self) -> None:
-        self._background.cancel()
-        self._prefetched = None
-        self._find_other_exams()
-        if (index := self._neighbor()) is not None:
-            entry = self._state.worklist.entries[index]
-            self._prefetched = entry, CachedJob(LoadRequest(entry).load)
-            # Opening it meets any error again, and reports it.
-            self._background.start(self._prefetched[1], lambda _: None, lambda _: None)
+            leave_case()
 
     def _find_other_exams(self) -> None:
-        worklist = self._state.worklist
-        if worklist.index is None or len(self._state.timeline.keys) != 1:
+        worklist, timeline, sources = (
+            self._state.worklist,
+            self._state.timeline,
+            self._folders.sources,
+        )
+        if worklist.index is None or sources is None or len(timeline.keys) != 1:
             return
-        entry, entries = worklist.entries[worklist.index], worklist.entries
+        entry, generation = worklist.entries[worklist.index], timeline.generation
 
         def offer(exams: list[CaseEntry]) -> None:
-            worklist.same_patient = tuple(exams) if len(exams) > 1 else ()
+            if len(exams) > 1 and timeline.generation == generation:
+                worklist.same_patient = tuple(exams)
 
-        self._background.start(lambda _: _exams_of_patient(entry, entries), offer, lambda _: None)
+        self._workers.watching.start(
+            lambda _: sources.cases.exams_of_patient(entry), offer, lambda _: None
+        )
 
     def _remember(self, path: Path, *, private: bool) -> None:
         self._saver.worker.preload(partial(add_recent, path, private=private))
-
-
-def _exams_of_patient(entry: CaseEntry, entries: Sequence[CaseEntry]) -> list[CaseEntry]:
-    """List in order the exams of one entry's patient, without looking up the others' dates."""
-    key = patient_key(entry)
-    alike = [one for one in entries if patient_key(one) == key] if key else [entry]
-    try:
-        if len(alike) > 1:
-            from gliomap.segmentation.follow_up.assessment import check_exam_count
-
-            check_exam_count(len(alike))
-    except core.InputError:
-        return [entry]  # too many for a timeline, as in a cohort whose cases all have one ID
-    return core.group_by_patient(alike)[0]
 
 
 def _name_within(folder: Path, top: Path) -> str:

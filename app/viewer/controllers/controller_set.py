@@ -16,10 +16,13 @@ from gliomap.app.state.models.modes import Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.controllers.autosaves import AbandonedAutosave, Autosave
 from gliomap.app.viewer.controllers.case_opener import CaseOpener
+from gliomap.app.viewer.controllers.decider import Decider
 from gliomap.app.viewer.controllers.exam_adder import ExamAdder, MethodChoice
 from gliomap.app.viewer.controllers.exam_commands import ExamCommands
 from gliomap.app.viewer.controllers.exam_locator import ExamLocator
 from gliomap.app.viewer.controllers.exporter import Exporter
+from gliomap.app.viewer.controllers.reading.auto_outliner import AutoOutliner
+from gliomap.app.viewer.controllers.reading.list_folders import ListFolders
 from gliomap.app.viewer.controllers.segmenter import Segmenter
 from gliomap.app.viewer.controllers.workspace_saver import WorkspaceSaver
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
@@ -61,7 +64,23 @@ class ControllerSet:
         )
         self.locator = ExamLocator(window, state, chooser, workers.loading)
         self.exam_commands = ExamCommands(window, state, self.toolbox, workers.running)
-        self.cases = CaseOpener(window, state, chooser, self.saver, self.exam_adder, workers)
+        self.folders = ListFolders(window, state, chooser, workers)
+        self.auto_outliner = AutoOutliner(
+            state, self.toolbox, workers, chosen_method, self.report_error
+        )
+        self.cases = CaseOpener(
+            window,
+            state,
+            chooser,
+            self.saver,
+            self.exam_adder,
+            self.folders,
+            self.auto_outliner,
+            workers,
+        )
+        self.decider = Decider(
+            window, state, self.folders, self.cases, self.saver, workers, self.finish_edits
+        )
         self.outliner = JointOutliner(state, workers.outlining, self.report_error)
         self.follower = FollowUpUpdater(state, workers.following, self.report_error)
         self.subtractor = Subtractor(state, workers.subtracting, self.report_error)
@@ -124,6 +143,7 @@ class ControllerSet:
     def _finish_work(self) -> None:
         self.finish_edits()
         self.workers.exporting.finish()
+        self.decider.finish()
 
     def _warm_up(self) -> None:
         if self._state.tools.active in _ASSISTED_TOOLS:

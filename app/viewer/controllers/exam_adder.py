@@ -35,7 +35,8 @@ _ORDER_UNKNOWN = "An exam has no date, so check the order. Under Dates, set its 
 class _Addition:
     """An exam to add. Without a date it goes `before` the exam of that key, or else last.
 
-    It `is_placed` if the names of the exams tell that order, which is otherwise a guess.
+    It `is_placed` if the names of the exams tell that order, which is otherwise a guess. `index` is
+    its place in the worklist, if it is listed.
     """
 
     source: Path | CaseEntry | ExamWork
@@ -43,6 +44,7 @@ class _Addition:
     is_placed: bool = False
     replaces: int | None = None
     by_hand: bool = False
+    index: int | None = None
 
 
 class ExamAdder:
@@ -73,23 +75,35 @@ class ExamAdder:
 
     def add_around(self, group: Sequence[CaseEntry], opened: CaseEntry) -> None:
         """Add a patient's exams, which are given in order with the open one among them."""
+        self._queue(self._around(group, opened))
+
+    def add_listed(self, work_on: Callable[[int], Path | None]) -> None:
+        """Add the worklist's other exams of the open case's patient.
+
+        `work_on` gives the workspace of the decision on one, which it is then opened from.
+        """
+        worklist = self._state.worklist
+        if worklist.index is None or not worklist.same_patient:
+            return
+        group, worklist.same_patient = worklist.same_patient, ()
+        additions = self._around(group, worklist.entries[worklist.index])
+        listed = ((one, worklist.entries.index(one.source)) for one in additions)
+        self._queue(replace(one, source=work_on(at) or one.source, index=at) for one, at in listed)
+
+    def _around(self, group: Sequence[CaseEntry], opened: CaseEntry) -> list[_Addition]:
         place, key = group.index(opened), self._state.timeline.open_key
-        self._queue(
+        return [
             _Addition(entry, before=key if index < place else None, is_placed=True)
             for index, entry in enumerate(group)
             if index != place
-        )
-
-    def add_listed(self) -> None:
-        """Add the worklist's other exams of the open case's patient."""
-        worklist = self._state.worklist
-        if worklist.index is not None and worklist.same_patient:
-            group, worklist.same_patient = worklist.same_patient, ()
-            self.add_around(group, worklist.entries[worklist.index])
+        ]
 
     def put_in_place(self, key: int, opened: OpenCase) -> None:
         """Replace an exam by another reading of its files, asking first if work would be lost."""
-        self._queue([_Addition(self._work_on(opened), key, is_placed=True, replaces=key)])
+        index = self._state.worklist.listed_exams.get(key)
+        self._queue(
+            [_Addition(self._work_on(opened), key, is_placed=True, replaces=key, index=index)]
+        )
 
     def cancel(self) -> None:
         """Add no more exams."""
@@ -144,7 +158,8 @@ class ExamAdder:
         state, opened = self._state, exam.opened
         others = [one for one in state.timeline.exams if one.key != addition.replaces]
         if any(one.opened.is_read_from_the_files_of(opened) for one in others):
-            state.message.emit(f"{opened.case.id} is in the timeline already.")
+            name = "That exam" if state.timeline.anonymous else opened.case.id
+            state.message.emit(f"{name} is in the timeline already.")
             self._next()
             return
         missing = (one for one in state.timeline.missing if one.link.is_to(opened.case))
@@ -202,6 +217,10 @@ class ExamAdder:
         with state.transaction():
             key = timeline.add(exam, before=addition.before)
             timeline.rearrangements += addition.by_hand
+            if addition.index is not None:
+                listed = state.worklist.listed_exams
+                others = {k: index for k, index in listed.items() if index != addition.index}
+                state.worklist.place({**others, key: addition.index}, timeline.open_key)
             if addition.replaces is not None:
                 state.go_to_exam(key)
                 timeline.remove(addition.replaces, key)

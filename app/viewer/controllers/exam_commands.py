@@ -31,7 +31,8 @@ class ExamCommands:
     def ask_date(self) -> None:
         """Ask for the exam's date, which puts it in its place."""
         timeline, exam = self._state.timeline, self._state.timeline.open_exam
-        text = f"The day of {exam.opened.case.id}, as 2025-03-31. Leave it empty if it is unknown."
+        name = "this exam" if timeline.anonymous else exam.opened.case.id
+        text = f"The day of {name}, as 2025-03-31. Leave it empty if it is unknown."
         dialog, field = FormDialog(self._window, "Date of the exam", text), QLineEdit()
         field.setAccessibleName("Date")
         field.setText(exam.visit.date.isoformat() if exam.visit.date else "")

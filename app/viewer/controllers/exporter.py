@@ -69,7 +69,6 @@ class Exporter:
         def note_saved() -> None:
             if holds_all and any(layer in exam.layers for exam in state.timeline.exams):
                 layer.saved_position = position
-                state.worklist.mark_finished()
                 state.edited.emit()
 
         def choose(kind: Export, scheme: str, on: Modality | None) -> None:

@@ -144,6 +144,16 @@ class WorkspaceSaver(QObject):
 
         self._chooser.new_file("Save workspace", stem, WORKSPACE_SUFFIX, save, on_cancel)
 
+    def begin_storing_exam(self) -> _Callback:
+        """Return what to call once the open exam's work as it is now is stored with a decision."""
+        note_saved = self._changes.begin_saving_exam()
+
+        def done() -> None:
+            note_saved()
+            self._note_change()
+
+        return done
+
     def leave(self, then: _Callback, on_cancel: _Callback = _nothing) -> None:
         """Call `then` at once if nothing would be lost, else once the user has decided."""
         self._finish_work()
@@ -198,7 +208,6 @@ class WorkspaceSaver(QObject):
         def done() -> None:
             note_saved()
             self.file = SavedFile.of(path)
-            self._state.worklist.mark_finished()
             self._state.message.emit(f"Saved {path}")
             self._note_change()
             if then:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer, QUrl
+from PySide6.QtCore import Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -60,6 +60,8 @@ _Check = Qt.CheckState
 class BatchDialog(QDialog):
     """Chooses the runs and the output folder of a batch, and shows its progress."""
 
+    labels_coming = Signal(Path)  # the folder of the first method's run, once it is being filled
+
     def __init__(self, parent: QWidget, chooser: FileChooser, worker: Worker) -> None:
         super().__init__(parent)
         self.setWindowTitle("Run on the worklist")
@@ -70,6 +72,7 @@ class BatchDialog(QDialog):
         self._runs: list[Run] = []
         self._reference_scheme: str | None = None
         self._report: Path | None = None
+        self._coming: Path | None = None
         self._about, self.outcome = Paragraphs(), Paragraphs("muted")
         self.left_out = LongList("Folders left out")
         self.details = LongList("Failures and notes")
@@ -259,6 +262,7 @@ class BatchDialog(QDialog):
         self._report = None
         self._replace.hide()
         self.details.hide()
+        self._coming = next((plan.folder(run) for run in runs if not run.predictions), None)
         self._worker.start(work, show, self._fail)
 
     def _cancel(self) -> None:
@@ -291,6 +295,9 @@ class BatchDialog(QDialog):
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))
 
     def _show_stage(self, name: str, fraction_done: float) -> None:
+        if self._coming and fraction_done:
+            self.labels_coming.emit(self._coming)
+            self._coming = None
         self._bar.setValue(round(100 * fraction_done))
         self.outcome.show_lines([f"{name}…"])
 

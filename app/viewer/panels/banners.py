@@ -97,7 +97,10 @@ class Banners(QWidget):
         found = workspace_of(opened.fingerprints) if opened and not is_workspace else None
         self._workspace = found or Path()
         self._saved.show_lines([])
-        self._saved.show_lines([f"This case has the workspace {found.name}."] if found else [])
+        named = (
+            f"the workspace {found.name}" if found and not self._state.timeline.anonymous else ""
+        )
+        self._saved.show_lines([f"This case has {named or 'a workspace'}."] if found else [])
         self._find_autosaves()
 
     def _find_autosaves(self) -> None:

@@ -91,6 +91,7 @@ class DateStrip(QFrame):
                     dates.setTabText(index, text)
                 case = exam.opened.case
                 about = describe_exam(case.id, replace(case.exam, date=exam.visit.date))
+                about = names[exam.key] if timeline.anonymous else about
                 dates.setTabToolTip(index, f"<nobr>{html.escape(about)}</nobr>")
                 if exam.key == timeline.open_key:
                     dates.setCurrentIndex(index)

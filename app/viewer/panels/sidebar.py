@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from gliomap.app.state.models.modes import MEASURING_TOOLS, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.state.worklist.list_rows import open_case_label
 from gliomap.app.viewer.panels.legend_panel import LegendPanel
 from gliomap.app.viewer.widgets.controls import (
     ChoiceBox,
@@ -30,6 +31,7 @@ class Sidebar(StatePanel):
             state.segmentations.layers_changed,
             state.segmentations.shown_changed,
             state.segmentations.analyzed,
+            state.timeline.anonymous_changed,
         )
         self._name = Paragraphs("title")
         self.layers = ChoiceBox("Shown segmentation", state.segmentations.show).shrinkable()
@@ -48,7 +50,6 @@ class Sidebar(StatePanel):
         self.show_tab("Segment")
         state.layout.show_sidebar_changed.connect(self._show_or_hide)
         state.tools.active_changed.connect(self._follow_tool)
-        state.worklist.entries_changed.connect(self._follow_worklist)
         self._had_dates = False
         state.timeline.exams_changed.connect(self._follow_timeline)
 
@@ -60,9 +61,7 @@ class Sidebar(StatePanel):
         """Show the case's name and its segmentations."""
         state = self._state
         segmentations = state.segmentations
-        self._name.show_lines(
-            [state.current.opened.case.id if state.current.opened else "No case open"]
-        )
+        self._name.show_lines([open_case_label(state)])
         self.layers.set_options(
             {layer: layer.name for layer in segmentations.layers}, segmentations.shown
         )
@@ -78,10 +77,6 @@ class Sidebar(StatePanel):
             and self._state.overlay.mode is not Overlay.BRAIN
         ):
             self.show_tab("Measure" if tool in MEASURING_TOOLS else "Correct")
-
-    def _follow_worklist(self) -> None:
-        if self._state.worklist.entries:
-            self.show_tab("Case")
 
     def _follow_timeline(self) -> None:
         had_dates, self._had_dates = self._had_dates, len(self._state.timeline.keys) > 1

@@ -44,6 +44,8 @@ class StartPage(QWidget):
     ) -> None:
         super().__init__()
         self._worker, self._open, self._discard = worker, open_path, discard
+        self._hiding = actions[Command.HIDE_PATIENT]
+        self._hiding.toggled.connect(self._reload)
         logo = label()
         logo.setPixmap(pixmap := icon_pixmap("logo", theme.ACCENT, 168))
         logo.setFixedSize(pixmap.size() / 3)
@@ -85,6 +87,8 @@ class StartPage(QWidget):
     def _show(self, found: _Found) -> None:
         recent, autosaves = found
         clear(self._lists)
+        if self._hiding.isChecked():
+            autosaves = dict.fromkeys(autosaves, "A case")
         if autosaves:
             self._lists.addWidget(label("UNSAVED EDITS", "heading"))
         for autosave, name in autosaves.items():
@@ -94,9 +98,10 @@ class StartPage(QWidget):
             )
         forget = [button("Clear", self._clear_recent)] if recent else []
         self._add(row(label("RECENT", "heading"), None, *forget))
-        for path in recent[: 10 - len(autosaves)]:
+        for number, path in enumerate(recent[: 10 - len(autosaves)], 1):
+            name = f"Recent {number}" if self._hiding.isChecked() else str(path)
             kind = "folder" if not path.suffix else "file"
-            self._lists.addWidget(_entry(kind, str(path), partial(self._open, path)))
+            self._lists.addWidget(_entry(kind, name, partial(self._open, path)))
         if not recent:
             self._lists.addWidget(label("The cases that you open are listed here.", "muted"))
 

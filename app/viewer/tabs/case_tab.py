@@ -1,11 +1,12 @@
-"""The Case tab: the worklist, how the case was read, and how it was prepared."""
+"""The Case tab: how the case was read, and how it was prepared."""
 
 from functools import partial
 
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout
 
 from gliomap.app.state.background.preparer import Preparer
 from gliomap.app.state.case.open_case import fixed_sequence
+from gliomap.app.state.display.exam_titles import on_screen
 from gliomap.app.state.display.readout import describe_case, describe_exam
 from gliomap.app.state.models.modes import Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -30,14 +31,13 @@ _BRAIN_HELP = "The brush, eraser, polygon and fill now change the brain mask. Th
 
 
 class CaseTab(StatePanel):
-    """The worklist, notes on the case, and the controls that correct its preparation."""
+    """Notes on the case, and the controls that correct its preparation."""
 
-    def __init__(
-        self, state: ViewerState, actions: Actions, preparer: Preparer, worklist: QWidget
-    ) -> None:
+    def __init__(self, state: ViewerState, actions: Actions, preparer: Preparer) -> None:
         super().__init__(
             state,
             state.current.changed,
+            state.timeline.anonymous_changed,
             state.overlay.mode_changed,
             state.contrast.channel_changed,
         )
@@ -57,7 +57,6 @@ class CaseTab(StatePanel):
         overlays = (Command.BRAIN_OVERLAY, Command.ALIGNMENT_OVERLAY)
         self.setLayout(
             column(
-                worklist,
                 section(
                     "Case",
                     self._notes,
@@ -81,8 +80,9 @@ class CaseTab(StatePanel):
         help_text, movable = [], False
         case = state.current.opened.case if state.current.opened else None
         dated = [describe_exam("", case.exam)] if case and case.exam != Exam() else []
+        notes = [*dated, *describe_case(case), *state.current.image_notes] if case else []
         self._notes.show_lines(
-            [*dated, *describe_case(case), *state.current.image_notes] if case else ()
+            on_screen(state.timeline, notes[len(dated) * state.timeline.anonymous :])
         )
         if case and state.overlay.mode is Overlay.ALIGNMENT:
             fixed = fixed_sequence(case.scan)

@@ -49,6 +49,11 @@ class DateField(QWidget):
             self.field.setText(str(date or ""))
             self._fault.hide()
 
+    def conceal(self, hidden: bool) -> None:
+        """Show dots in place of the date, or the date again."""
+        self.field.setEchoMode(QLineEdit.EchoMode.Password if hidden else QLineEdit.EchoMode.Normal)
+        self._pick.setEnabled(not hidden)
+
     def _choose(self, date: datetime.date | None) -> None:
         self._fault.hide()
         if date != self._date:

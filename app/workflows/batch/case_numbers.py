@@ -1,7 +1,7 @@
 """Numbers in place of the names of cases, which may be their patients'."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,21 +37,8 @@ def name_cases(
     identifiers = {}
     for index in numbered:
         progress.check()
-        identifiers[index] = _identifiers(entries[index])
-    given: dict[int, int] = {}
-    used: set[int] = set()
-    # First the cases that are where they were, then those that were moved.
-    in_place, anywhere = slice(1, None), slice(1)
-    for kind in (in_place, anywhere):
-        for index in (index for index in numbered if index not in given):
-            earlier = (
-                numbers[identifier]
-                for identifier in identifiers[index][kind]
-                if identifier in numbers
-            )
-            if number := next((number for number in earlier if number not in used), None):
-                given[index] = number
-                used.add(number)
+        identifiers[index] = case_identifiers(entries[index])
+    given = _earlier_numbers(identifiers, numbers)
     taken = {entry.id.casefold() for index, entry in enumerate(entries) if index not in identifiers}
     last = max(numbers.values(), default=0)
     for index in numbered:
@@ -66,6 +53,32 @@ def name_cases(
     return [
         numbered_name(given[at]) if at in given else entry.id for at, entry in enumerate(entries)
     ]
+
+
+def known_numbers(plan: Plan, identifiers: Callable[[], Sequence[list[str]]]) -> dict[int, str]:
+    """Return by index the numbers that a folder has for some cases, and give no new ones.
+
+    `identifiers` gives each case's, and is called only if the folder has any numbers.
+    """
+    numbers = _read_numbers(plan.state / _FILE_NAME)
+    given = _earlier_numbers(dict(enumerate(identifiers())), numbers) if numbers else {}
+    return {index: numbered_name(number) for index, number in given.items()}
+
+
+def _earlier_numbers(
+    identifiers: Mapping[int, list[str]], numbers: Mapping[str, int]
+) -> dict[int, int]:
+    given: dict[int, int] = {}
+    used: set[int] = set()
+    # First the cases that are where they were, then those that were moved.
+    in_place, anywhere = slice(1, None), slice(1)
+    for kind in (in_place, anywhere):
+        for index in (index for index in identifiers if index not in given):
+            earlier = (numbers[one] for one in identifiers[index][kind] if one in numbers)
+            if number := next((number for number in earlier if number not in used), None):
+                given[index] = number
+                used.add(number)
+    return given
 
 
 def cases_to_number(entries: Sequence[CaseEntry], plan: Plan) -> list[int]:
@@ -86,7 +99,7 @@ def other_names(entries: Sequence[CaseEntry], names: Sequence[str], plan: Plan) 
             others[entry.id] = index
         elif numbers:
             others |= {
-                numbered_name(numbers[i]): index for i in _identifiers(entry) if i in numbers
+                numbered_name(numbers[i]): index for i in case_identifiers(entry) if i in numbers
             }
     taken = {*names, *(numbered_name(n) for n in numbers.values() if plan.number_cases)}
     return {other: index for other, index in others.items() if other not in taken}
@@ -103,7 +116,7 @@ def _check_run_names(plan: Plan, case_ids: Sequence[str]) -> None:
             )
 
 
-def _identifiers(entry: CaseEntry) -> list[str]:
+def case_identifiers(entry: CaseEntry) -> list[str]:
     """Return one digest of the case wherever it lies, then one for each of some files in place.
 
     So a case keeps its number if it is moved, and also if a damaged file is replaced. Output

@@ -25,6 +25,7 @@ from gliomap.core.io.files.seals import OutputKind, add_seal, read_seal
 _FORMAT_OF_KIND = {
     **dict.fromkeys((OutputKind.MODEL, OutputKind.WORKSPACE), ".zip"),
     **dict.fromkeys((OutputKind.TABLE, OutputKind.RESULTS, OutputKind.KEY), ".csv"),
+    OutputKind.DECISIONS: ".csv",
 }
 
 

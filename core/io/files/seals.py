@@ -42,6 +42,7 @@ class OutputKind(StrEnum):
     TABLE = "table"
     RESULTS = "results"
     KEY = "key"
+    DECISIONS = "decisions"
     REPORT = "report"
     PICTURE = "picture"
     MODEL = "model"

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from gliomap.app.rendering.planes import Plane
+from gliomap.app.state.workspace.user_settings import write_switch
 from gliomap.app.viewer.command_table import Command
 from gliomap.app.viewer.main_window import MainWindow
 from gliomap.core import LabelMap, Modality, Tissue
@@ -104,8 +105,10 @@ def fake_method(monkeypatch):
 class Driver:
     """A window, used as a person would: events go to the window, which finds their widget."""
 
-    def __init__(self, qtbot):
+    def __init__(self, qtbot, automatic=False):
         self.qtbot = qtbot
+        if automatic is not None:  # most tests say themselves when to segment
+            write_switch("automatic", automatic)
         self.window = MainWindow()
         self.state = self.window.state
         self.window.resize(1366, 768)
@@ -259,7 +262,7 @@ class Driver:
 def new_viewer(qtbot):
     """Makes windows. None may be left with an error that gliomap did not expect."""
     made = []
-    yield lambda: made.append(Driver(qtbot)) or made[-1]
+    yield lambda **options: made.append(Driver(qtbot, **options)) or made[-1]
     boxes = [d for one in made for d in one.dialogs() if isinstance(d, QMessageBox)]
     unexpected = [box.detailedText() for box in boxes if box.detailedText()]
     for one in made:

@@ -69,6 +69,8 @@ class HistoryPage(FollowUpPage):
         self._steroids.set_options(_STEROIDS, visit.steroids)
         self._clinical.set_options(_CLINICAL, visit.clinical)
         self.radiotherapy.show_date(course.radiotherapy_end, timeline.generation)
+        for field in (self.date, self.radiotherapy):
+            field.conceal(timeline.anonymous)
         names = {exam.key: exam_name(timeline, exam) for exam in timeline.exams}
         baseline = course.baseline if course.baseline in names else None
         found = names[timeline.keys[follow_up.baseline]] if follow_up else None

@@ -15,7 +15,8 @@ from gliomap.core import Tissue
 
 
 def listed(viewer):
-    return viewer.window.worklist.list.model().stringList()
+    rows = viewer.window.worklist.table.model()
+    return [rows.index(row, 2).data() for row in range(rows.rowCount())]
 
 
 def test_a_case_shows_its_name_scheme_and_notes(viewer, write_case):
@@ -56,9 +57,9 @@ def test_next_gets_past_a_bad_case_and_the_list_names_the_one_on_screen(viewer, 
     folders = [write_case(f"cohort/{name}") for name in "abc"]
     (folders[1] / "x_flair.nii").write_bytes(b"")
     viewer.open(folders[0].parent)
-    cases = viewer.window.worklist.list
+    cases = viewer.window.worklist.table
     assert listed(viewer) == ["a", "b", "c"]
-    viewer.click(cases.viewport(), cases.visualRect(cases.model().index(1)).center())
+    viewer.click(cases.viewport(), cases.visualRect(cases.model().index(1, 2)).center())
     assert "x_flair.nii" in viewer.dialog().text()
     viewer.dialog().accept()
     assert (viewer.state.current.opened.case.id, cases.currentIndex().row()) == ("a", 0)

@@ -1,0 +1,1 @@
+"""What goes on behind the reading of a list: outlining, prefetching, and its folders."""
