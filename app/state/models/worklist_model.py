@@ -6,13 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gliomap.app.state.case.decision import Decision, OutlineFigures, ReadingStatus
+from gliomap.app.state.case.case_decision import CaseDecision, OutlineFigures, ReadingStatus
 from gliomap.app.state.events import EventedModel, Field
 
 if TYPE_CHECKING:
     from gliomap.core import CaseEntry
 
-_UNDECIDED = Decision()
+_UNDECIDED = CaseDecision()
 
 
 class ListOrder(StrEnum):
@@ -96,7 +96,7 @@ class WorklistModel(EventedModel):
     patients = Field[Mapping[int, str]]({})
     folder = Field[Path | None](None)
     names = Field[tuple[str, ...]](())
-    decisions = Field[Mapping[int, Decision]]({})
+    decisions = Field[Mapping[int, CaseDecision]]({})
     drafts = Field[Mapping[int, str]]({})
     batch_labels = Field[Mapping[int, Path]]({})
     batch_figures = Field[Mapping[int, OutlineFigures]]({})
@@ -132,7 +132,7 @@ class WorklistModel(EventedModel):
             self.listed_exams = listed_exams
             self.index = None if open_key is None else listed_exams.get(open_key)
 
-    def decision(self, index: int) -> Decision:
+    def decision(self, index: int) -> CaseDecision:
         """Return what is stored of a case."""
         return self.decisions.get(index, _UNDECIDED)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gliomap.app.state.case.decision import OutlineFigures
+from gliomap.app.state.case.case_decision import OutlineFigures
 from gliomap.app.state.worklist.listed_cases import ListedCases
 from gliomap.app.workflows.batch.case_numbers import known_numbers
 from gliomap.app.workflows.batch.records import ResultRecord, records_folder

@@ -21,7 +21,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gliomap.app.reports.cohort.outcomes import SEPARATOR
-from gliomap.app.state.case.decision import Decision, OutlineFigures, ReadingStatus
+from gliomap.app.state.case.case_decision import CaseDecision, OutlineFigures, ReadingStatus
 from gliomap.app.state.worklist.decision_log import DecisionLog
 from gliomap.app.state.worklist.decision_table import (
     LABELS_FOLDER,
@@ -47,7 +47,7 @@ _SERIALS = count()
 class DecidedElsewhere(InputError):
     """Another window has set a case's status since this one opened it. `decision` is its word."""
 
-    decision: Decision
+    decision: CaseDecision
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class FolderContents:
 
     path: Path
     serial: int
-    decisions: Mapping[int, Decision]
+    decisions: Mapping[int, CaseDecision]
     problem: str
 
 
@@ -109,7 +109,7 @@ class DecisionFolder:
         self._log = DecisionLog(self._store / "decisions.jsonl")
         self._table = path / TABLE_NAMES[0]
 
-    def work_path(self, decision: Decision) -> Path | None:
+    def work_path(self, decision: CaseDecision) -> Path | None:
         """Return the workspace of a decision, if it has one."""
         return self._store / decision.work if decision.work else None
 
@@ -212,24 +212,24 @@ class DecisionFolder:
             self._log.read()
             yield
 
-    def _stored(self, index: int, revision: str | None = None) -> Decision:
+    def _stored(self, index: int, revision: str | None = None) -> CaseDecision:
         """Return what is stored of a case, which must be of `revision` if that is given."""
         name, own = self.names[index], self._identifiers[index]
-        stored = self._log.decisions.get(name, Decision())
+        stored = self._log.decisions.get(name, CaseDecision())
         if own.isdisjoint(stored.identifiers):
             if stored.is_by_a_reader:
                 raise InputError(
                     f"{self.path} has the decision on another exam that is called {name}. "
                     "Choose another folder for this list."
                 )
-            stored = Decision()
+            stored = CaseDecision()
         if revision not in (None, stored.revision):
             error = DecidedElsewhere(f"Another window has set this case to {stored.status}.")
             error.decision = stored
             raise error
         return replace(stored, identifiers=own | stored.identifiers)
 
-    def _commit(self, name: str, old: Decision, new: Decision) -> None:
+    def _commit(self, name: str, old: CaseDecision, new: CaseDecision) -> None:
         log, labels = self._log, self._label_path(name)
         before, is_decision = (log.size, log.decisions), new.revision != old.revision
         if is_decision and os.path.lexists(labels):
@@ -261,7 +261,7 @@ class DecisionFolder:
             with suppress(OSError):
                 self._copy_path(old.revision).unlink()
 
-    def _publish(self, name: str, decision: Decision) -> None:
+    def _publish(self, name: str, decision: CaseDecision) -> None:
         """Copy accepted labels to their place, which is free."""
         with report_write_errors(self._labels):
             self._labels.mkdir(exist_ok=True)

@@ -13,7 +13,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from gliomap.app.state.case.decision import Decision, OutlineFigures, ReadingStatus
+from gliomap.app.state.case.case_decision import CaseDecision, OutlineFigures, ReadingStatus
 from gliomap.core.errors import InputError
 from gliomap.core.io.files.atomic import report_write_errors
 from gliomap.core.tissues import Region
@@ -21,7 +21,7 @@ from gliomap.core.tissues import Region
 DECISIONS_VERSION = 1
 _HEADER_KEY = "gliomap_decisions"
 _MAX_BYTES = 2**28  # some 500,000 decisions
-_TEXTS = tuple(field.name for field in fields(Decision) if field.default == "")
+_TEXTS = tuple(field.name for field in fields(CaseDecision) if field.default == "")
 _FILE_NAME = re.compile(r"[^/\\\0]*")
 _DAMAGE_ERRORS = (
     ValueError,
@@ -46,7 +46,7 @@ class DecisionLog:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.decisions: Mapping[str, Decision] = {}
+        self.decisions: Mapping[str, CaseDecision] = {}
         self.size = 0
 
     @property
@@ -76,7 +76,7 @@ class DecisionLog:
         self.decisions = {**self.decisions, **read}
         self.size += len(added) - len(torn)
 
-    def append(self, name: str, decision: Decision) -> None:
+    def append(self, name: str, decision: CaseDecision) -> None:
         """Add a line after those that were read, and see it onto the disk."""
         lines = [{_HEADER_KEY: DECISIONS_VERSION}] * (not self.size) + [_encoded(name, decision)]
         added = "".join(f"{json.dumps(line)}\n" for line in lines).encode()
@@ -88,7 +88,7 @@ class DecisionLog:
         self.decisions = {**self.decisions, name: decision}
         self.size += len(added)
 
-    def cut_back(self, size: int, decisions: Mapping[str, Decision]) -> None:
+    def cut_back(self, size: int, decisions: Mapping[str, CaseDecision]) -> None:
         """Return to an earlier state. That takes no room, so it works on a full disk."""
         self.size, self.decisions = size, decisions
         if self._size_on_disk() > size:
@@ -116,7 +116,7 @@ class DecisionLog:
         )
 
 
-def _encoded(name: str, decision: Decision) -> dict[str, Any]:
+def _encoded(name: str, decision: CaseDecision) -> dict[str, Any]:
     figures = decision.figures
     return {
         "case": name,
@@ -128,7 +128,7 @@ def _encoded(name: str, decision: Decision) -> dict[str, Any]:
     }
 
 
-def _decoded(line: Any) -> tuple[str, Decision]:
+def _decoded(line: Any) -> tuple[str, CaseDecision]:
     texts = {field: str(line[field]) for field in _TEXTS}
     # These become the names of files.
     if not all(map(_FILE_NAME.fullmatch, (line["case"], texts["work"], texts["revision"]))):
@@ -141,4 +141,4 @@ def _decoded(line: Any) -> tuple[str, Decision]:
         figures = OutlineFigures(volumes, tuple(map(str, stored["check_reasons"])))
     identifiers = frozenset(map(str, line["identifiers"]))
     status = ReadingStatus(line["status"])
-    return line["case"], Decision(status, figures, identifiers=identifiers, **texts)
+    return line["case"], CaseDecision(status, figures, identifiers=identifiers, **texts)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gliomap.app.reports.cohort.outcomes import SEPARATOR
-from gliomap.app.state.case.decision import Decision, OutlineFigures, ReadingStatus
+from gliomap.app.state.case.case_decision import CaseDecision, OutlineFigures, ReadingStatus
 from gliomap.app.workflows.batch.earlier_batches import is_locked
 from gliomap.core import InputError, OutputKind, OverwriteNeeded, Region
 from gliomap.core.io.files.outputs import Output
@@ -22,7 +22,7 @@ TABLE_NAMES = ("decisions.csv", *(f"decisions-{number}.csv" for number in range(
 _OUTPUT = Output(OutputKind.DECISIONS)
 
 
-def write_decisions(folder: Path, decisions: Mapping[str, Decision]) -> Path:
+def write_decisions(folder: Path, decisions: Mapping[str, CaseDecision]) -> Path:
     """Write the table, and return its path. gliomap's copies under other names are removed."""
     rows = [
         _row(name, one)
@@ -58,7 +58,7 @@ def may_replace_table(path: Path) -> bool:
     return True
 
 
-def _row(name: str, decision: Decision) -> dict[str, Cell]:
+def _row(name: str, decision: CaseDecision) -> dict[str, Cell]:
     figures, is_decided = (
         decision.figures or OutlineFigures(),
         decision.status is not ReadingStatus.UNREAD,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gliomap import segmentation
-from gliomap.app.state.case.decision import OutlineFigures
+from gliomap.app.state.case.case_decision import OutlineFigures
 from gliomap.app.state.case.imported_layer import import_layer
 from gliomap.app.state.case.layer import Analysis, Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from gliomap.app.state.case.decision import ReadingStatus
+from gliomap.app.state.case.case_decision import ReadingStatus
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.models.worklist_model import ListFilter, ListOrder, ListQuery, WorklistModel
 from gliomap.core.tissues import Region

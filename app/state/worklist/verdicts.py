@@ -8,7 +8,7 @@ import numpy as np
 
 from gliomap import core
 from gliomap.app.privacy import Redactor
-from gliomap.app.state.case.decision import OutlineFigures, ReadingStatus
+from gliomap.app.state.case.case_decision import OutlineFigures, ReadingStatus
 from gliomap.app.state.case.layer import LayerKind
 from gliomap.app.state.case.saved_exam import SavedExam
 from gliomap.app.state.jobs import Job

@@ -16,7 +16,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QIcon
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from gliomap.app.state.case.decision import ReadingStatus
+from gliomap.app.state.case.case_decision import ReadingStatus
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.models.worklist_model import ListOrder
 from gliomap.app.state.worklist.list_rows import (

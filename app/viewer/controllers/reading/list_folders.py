@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from gliomap.app.state.case.decision import OutlineFigures
+from gliomap.app.state.case.case_decision import OutlineFigures
 from gliomap.app.state.jobs import OnError, T
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.worklist.list_links import ListLink

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QTimer
 
-from gliomap.app.state.case.decision import OutlineFigures
+from gliomap.app.state.case.case_decision import OutlineFigures
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.worklist.first_outline import FirstOutline, figures_of
 from gliomap.app.state.worklist.listed_opening import ListedOpening, OpeningPlan

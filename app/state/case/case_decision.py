@@ -30,7 +30,7 @@ class OutlineFigures:
 
 
 @dataclass(frozen=True)
-class Decision:
+class CaseDecision:
     """The stored state of one case.
 
     Attributes
