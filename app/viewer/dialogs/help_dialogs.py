@@ -11,7 +11,7 @@ _COLUMNS = (
     ("Mouse", "View", "Help"),
     ("Tools", "Edit"),
     ("Image", "Overlay"),
-    ("File", "Segment", "Dates"),
+    ("File", "List", "Segment", "Dates"),
 )
 
 
