@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 SUMMARY = "measure volumes, each lesion's side, and RANO diameters"
 KEYWORD_FLAGS = LABEL_SOURCE_FLAGS
 
-_MAX_LESION_ROWS = 20
+_MAX_LESIONS = 20
 _NO_SIDES = "Without the case's images, the lesions' sides are not known."
 
 
@@ -47,7 +47,13 @@ def run(arguments: Namespace) -> int:
     import json
 
     with quick_imports():
-        from gliomap.app.reports.case_tables import UNITS, length_rows, lesion_rows, volume_rows
+        from gliomap.app.reports.case_tables import (
+            ON_SPECKS,
+            UNITS,
+            length_rows,
+            lesion_rows,
+            volume_rows,
+        )
         from gliomap.core.io.export.measurement_files import (
             check_measurements_path,
             measurements_record,
@@ -69,11 +75,11 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(measurements_record(measurements, case), indent=2))
     else:
-        tables = volume_rows(measurements), length_rows(measurements, ())
-        for rows in (*tables, lesion_rows(measurements, _MAX_LESION_ROWS)):
+        tables = volume_rows(measurements), length_rows(measurements)
+        for rows in (*tables, lesion_rows(measurements, _MAX_LESIONS)):
             print_table([row.cells for row in rows])
             print()
-        print(UNITS)
+        print(UNITS, *[ON_SPECKS] * bool(measurements.specks), sep="\n")
     labeled.print_notes(*([] if case else [_NO_SIDES]))
     return 0
 

@@ -1,27 +1,29 @@
 """The tables of a case report, as text."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from gliomap.app.rendering.palette import REGION_NAMES
 from gliomap.core import Measurements, Region, Tissue
 from gliomap.core.label_record import Authorship
-from gliomap.core.metrics.diameters import Diameters, Line, least_measurable_mm
-from gliomap.core.metrics.measurements import Lesion
+from gliomap.core.metrics.diameters import Diameters, least_measurable_mm
+from gliomap.core.metrics.measurements import SPECK_ML, Lesion
+from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import TISSUE_COLORS, Color
 
 UNITS = "Volumes in mL, diameters in mm, products in mm². Sides are the patient's."
+ON_SPECKS = (
+    f"Specks are under {SPECK_ML[LesionKind.NON_ENHANCING]} mL, with under "
+    f"{SPECK_ML[LesionKind.ENHANCING]} mL enhancing. The totals include them."
+)
 _UNKNOWN = "n/a"
-_MAX_RULERS = 4  # rows, so that the lesions keep their room on the page
 _LESION_PARTS: dict[Region | Tissue, str] = {
     Region.WHOLE: "Whole",
     Tissue.EDEMA: "Edema",
     Region.CORE: "Core",
-    Region.ENHANCING: "Enhancing",
     Tissue.NECROSIS: "Necrosis",
+    Region.ENHANCING: "Enhancing",  # last, beside the diameters that span it
 }
 
 
@@ -60,9 +62,9 @@ def _tissue_heading(tissue: Tissue, measurements: Measurements) -> str:
     return tissue_title(tissue, regions, measurements.merged)
 
 
-def length_rows(measurements: Measurements, rulers: Sequence[Line]) -> list[ReportRow]:
-    """Make the table of the RANO diameters and the rulers."""
-    lesions = measurements.lesions
+def length_rows(measurements: Measurements) -> list[ReportRow]:
+    """Make the table of the RANO diameters."""
+    lesions = measurements.listed_lesions.values()
     rows = [ReportRow(("Axial diameters (RANO)", ""))]
     found = [lesion.diameters for lesion in lesions if lesion.diameters]
     if measurements.product_sum_mm2 is None:
@@ -83,11 +85,6 @@ def length_rows(measurements: Measurements, rulers: Sequence[Line]) -> list[Repo
             *_largest("Largest in FLAIR", (one.flair_diameters for one in lesions)),
             ReportRow(("Sum of products in FLAIR", f"{flair_sum:.0f} mm²")),
         ]
-    listed = rulers if len(rulers) <= _MAX_RULERS else rulers[: _MAX_RULERS - 1]
-    for number, ruler in enumerate(listed, start=1):
-        rows.append(ReportRow((f"Ruler {number}", f"{ruler.length_mm:.1f} mm")))
-    if len(listed) < len(rulers):
-        rows.append(ReportRow((f"{len(rulers) - len(listed)} more rulers are not listed", "")))
     return rows
 
 
@@ -98,43 +95,46 @@ def _largest(name: str, found: Iterable[Diameters | None]) -> list[ReportRow]:
     return [ReportRow((name, f"{format_diameters(largest)} mm"), bold=not largest.exclusion)]
 
 
-def lesion_rows(measurements: Measurements, max_rows: int) -> list[ReportRow]:
-    """Make the table of lesions, in at most `max_rows` rows with its heading.
+def lesion_rows(measurements: Measurements, max_lesions: int) -> list[ReportRow]:
+    """Make the table of lesions. A lesion's further diameters get rows below it.
 
-    If not all fit, it has the largest, the measurable ones, others by size, and the rest's sum.
-    A lesion's further diameters get rows below it.
+    Those beyond `max_lesions` are summed in one row, and so are the specks.
     """
-    lesions = measurements.lesions
     names = _LESION_PARTS.values()
-    heading = ReportRow(("Lesion", "Side", *names, "Diameters", "Product", "Measurable"))
-    ranked = sorted(range(len(lesions)), key=lambda n: (n > 0, -_measurable_product(lesions[n])))
-    heights = list(accumulate(len(lesions[n].listed_diameters) or 1 for n in ranked))
-    all_fit = not heights or heights[-1] < max_rows
-    count = len(lesions) if all_fit else bisect_right(heights, max_rows - 2)
+    rows = [ReportRow(("Lesion", "Side", *names, "Diameters", "Product", "Measurable"))]
 
-    def volumes(numbers: Sequence[int]) -> list[str]:
-        return [
-            _UNKNOWN
-            if measurements.volume_ml(part) is None
-            else format_ml(sum(measurements.volume_ml(part, lesions[n]) or 0 for n in numbers))
-            for part in _LESION_PARTS
-        ]
+    def volumes(lesions: Sequence[Lesion]) -> list[str]:
+        return [format_ml(measurements.sum_ml(part, lesions)) for part in _LESION_PARTS]
 
-    rows = [heading]
-    for n in sorted(ranked[:count]):
-        first, *others = [*map(_diameter_cells, lesions[n].listed_diameters)] or [("", "", "")]
-        rows.append(ReportRow((str(n + 1), lesions[n].side or _UNKNOWN, *volumes([n]), *first)))
+    listed = chief_lesions(measurements, max_lesions)
+    for number, one in listed.items():
+        first, *others = [*map(_diameter_cells, one.listed_diameters)] or [("", "", "")]
+        rows.append(ReportRow((str(number), one.side or _UNKNOWN, *volumes([one]), *first)))
         rows += [ReportRow((*[""] * (2 + len(names)), *cells)) for cells in others]
-    if rest := ranked[count:]:
-        measurable = sum(_measurable_product(lesions[n]) > 0 for n in rest)
+    if rest := [one for n, one in measurements.listed_lesions.items() if n not in listed]:
+        measurable = sum(_measurable_product(one) > 0 for one in rest)
         rows.append(ReportRow((f"{len(rest)} more", "", *volumes(rest), "", "", str(measurable))))
-    if not lesions:
+    if specks := measurements.specks:
+        rows.append(ReportRow((count_specks(measurements), "", *volumes(specks), "", "", "")))
+    if not measurements.lesions:
         is_result = measurements.record.authorship is Authorship.AUTOMATIC
         text = (
             "Nothing found; this does not exclude a tumor." if is_result else "No tumor is labeled."
         )
-        rows.append(ReportRow((text, *[""] * (len(heading.cells) - 1))))
+        rows.append(ReportRow((text, *[""] * (len(rows[0].cells) - 1))))
     return rows
+
+
+def chief_lesions(measurements: Measurements, count: int) -> dict[int, Lesion]:
+    """Choose lesions by number: the largest, then the measurable ones, then others by size."""
+    lesions = measurements.listed_lesions
+    ranked = sorted(lesions, key=lambda n: (n > 1, -_measurable_product(lesions[n])))
+    return {number: lesions[number] for number in sorted(ranked[:count])}
+
+
+def count_specks(measurements: Measurements) -> str:
+    """Say how many specks there are."""
+    return "1 speck" if (count := len(measurements.specks)) == 1 else f"{count} specks"
 
 
 def _measurable_product(lesion: Lesion) -> float:

@@ -1,51 +1,31 @@
-"""The slices that a case report shows, and their pictures."""
+"""The pictures of a case report's key images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from heapq import nlargest
 
 import numpy as np
 from PIL import Image
 
-from gliomap.app.rendering.compositing import composite, tissue_overlay
+from gliomap.app.rendering.compositing import color_table, composite
+from gliomap.app.rendering.key_images import Arrow, KeyImage, LabelStyle
 from gliomap.app.rendering.landmarks import head_box
-from gliomap.app.rendering.planes import (
-    EdgeLetters,
-    Plane,
-    Slicer,
-)
+from gliomap.app.rendering.planes import EdgeLetters, Slicer
 from gliomap.app.rendering.windowing import Window
-from gliomap.core import Case, Geometry, LabelMap, Modality, Scan
-from gliomap.core.geometry.boxes import bounding_box, box_shape
+from gliomap.core import Case, Geometry, InputError, LabelMap, Modality, Scan
+from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Point
 from gliomap.core.metrics.diameters import Diameters, Exclusion, Line
-from gliomap.core.metrics.measurements import Lesion
-from gliomap.core.metrics.response.terms import LesionKind
+from gliomap.core.tissues import TISSUE_COLORS
 
 DIAMETER_COLOR, RULER_COLOR = "#ffd23f", "#5fe3b1"
 _RING_COLOR = "#d9c8ff"
 FOR_TISSUES = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
 FOR_DIAMETERS = (Modality.T1C, *FOR_TISSUES)
-_OPACITY = 0.42  # of the tissues' colors
 MIN_SPAN_MM = 70.0  # of a close-up, so that a small lesion is seen with its surroundings
-_MAX_DRAWN_LESIONS = 5  # whose diameters are drawn
 _HEADROOM = 1.2  # widens the window
 _PICTURE_PIXELS = 480  # a side: 200 dots an inch on the page
 _IN_SLICE = 0.501  # voxels from a slice's middle: half of one, and a rounding error
-
-NumberedLesion = tuple[int, Lesion]
-
-
-@dataclass(frozen=True)
-class KeySlice:
-    """The slice through a point. Without a `span_mm` around it, the whole head with its labels."""
-
-    plane: Plane
-    point: Point
-    span_mm: float | None = None
-    subject: str = ""
-    in_flair: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,8 +38,16 @@ class MeasuredLine:
 
 
 @dataclass(frozen=True)
+class PicturedArrow:
+    """An arrow's tip and tail, given as the `ends` of a `MeasuredLine` are, and its text."""
+
+    ends: Array
+    text: str
+
+
+@dataclass(frozen=True)
 class SlicePicture:
-    """A square picture of a key slice, `span_mm` wide, and what is to be drawn over it."""
+    """A square picture of a slice, `span_mm` wide, and what is to be drawn over it."""
 
     image: Image.Image
     span_mm: float
@@ -68,52 +56,7 @@ class SlicePicture:
     position: str
     subject: str
     lines: Sequence[MeasuredLine]
-
-
-def choose_slices(
-    grid: Geometry, lesions: Sequence[NumberedLesion], rulers: Sequence[Line]
-) -> list[KeySlice]:
-    """Choose three planes through the largest lesion, then close-ups of what was measured."""
-    middle = grid.to_world([(length - 1) / 2 for length in grid.shape])
-    center = lesions[0][1].center_mm if lesions else middle
-    diameters = [
-        _diameter_slice(found, number)
-        for rank, (found, number) in enumerate(_largest_diameters(lesions)[:3])
-        if found.measurable or found.exclusion is Exclusion.RING or not rank
-    ]
-    close_ups = [*diameters[:1], *_ruler_slices(grid, rulers), *diameters[1:]]
-    if lesions:
-        number, largest = lesions[0]
-        sides = np.array(box_shape(largest.box)) * grid.spacing
-        span = max(1.5 * float(sides.max()), MIN_SPAN_MM)
-        # The diameters' close-up is already axial.
-        planes = [Plane.CORONAL, Plane.SAGITTAL] if diameters else list(Plane)
-        close_ups += [KeySlice(plane, center, span, f"lesion {number}") for plane in planes]
-    return [*(KeySlice(plane, center) for plane in Plane), *close_ups[:3]]
-
-
-def _largest_diameters(lesions: Sequence[NumberedLesion]) -> list[tuple[Diameters, int]]:
-    found = ((one, number) for number, lesion in lesions for one in lesion.listed_diameters)
-    return nlargest(_MAX_DRAWN_LESIONS, found, key=lambda pair: pair[0].rank)
-
-
-def _diameter_slice(found: Diameters, number: int) -> KeySlice:
-    in_flair = found.kind is LesionKind.NON_ENHANCING
-    subject = f"lesion {number}" + (f", {found.exclusion}" if found.exclusion else "")
-    return replace(_close_up(found.long, Plane.AXIAL, subject), in_flair=in_flair)
-
-
-def _close_up(line: Line, plane: Plane, subject: str) -> KeySlice:
-    x, y, z = np.mean([line.start, line.end], axis=0).tolist()
-    return KeySlice(plane, (x, y, z), max(2.2 * line.length_mm, MIN_SPAN_MM), subject)
-
-
-def _ruler_slices(grid: Geometry, rulers: Sequence[Line]) -> Iterator[KeySlice]:
-    for number, ruler in enumerate(rulers[:3], start=1):
-        steps = np.abs(np.subtract(grid.to_indices(ruler.end), grid.to_indices(ruler.start)))
-        planes = [plane for plane in Plane if steps[Slicer(grid, plane).axis] < 0.5]
-        if planes:
-            yield _close_up(ruler, planes[0], f"ruler {number}")
+    arrows: Sequence[PicturedArrow] = ()
 
 
 def head_frame(scan: Scan) -> tuple[Array, float]:
@@ -126,72 +69,127 @@ def head_frame(scan: Scan) -> tuple[Array, float]:
     return head, 1.14 * float(((head[1] - head[0] + 1) * scan.geometry.spacing).max())
 
 
+class SliceFrame:
+    """The square that a key image takes of its slice. `head` is what `head_frame` returns."""
+
+    def __init__(self, key: KeyImage, grid: Geometry, head: tuple[Array, float]) -> None:
+        self._grid, self.slicer = grid, Slicer(grid, key.plane)
+        (corners, head_mm), point = head, grid.to_indices(key.center_mm)
+        self.through = grid.nearest_voxel(point)
+        self.is_in_scan = abs(point[self.slicer.axis] - self.through[self.slicer.axis]) <= _IN_SLICE
+        self.span_mm = min(key.span_mm or head_mm, head_mm)
+        center = self.slicer.position(point if self.span_mm < head_mm else corners.mean(axis=0))
+        self._corner = np.array(center) - self.span_mm / 2
+
+    def cut(self, voxels: Array) -> Array:
+        """Return the whole slice of a volume."""
+        return self.slicer.cut(voxels, self.through)
+
+    def resample(self, pixels: Array, resampling: Image.Resampling) -> Array:
+        """Take the picture from a slice. Nothing outside is kept, since a PDF would keep it too."""
+        corners = np.array([self._corner, self._corner + self.span_mm])
+        extent = (corners / self.slicer.pixel_size).ravel().tolist()
+        image, size = Image.fromarray(np.ascontiguousarray(pixels)), (_PICTURE_PIXELS,) * 2
+        return np.asarray(image.transform(size, Image.Transform.EXTENT, extent, resampling))
+
+    def locate(self, line: Line, *needed: Point) -> Array | None:
+        """Return a line's ends in the picture, if it lies in the slice and these points show."""
+        points = [self._grid.to_indices(point) for point in (line.start, line.end, *needed)]
+        axis = self.slicer.axis
+        if any(abs(point[axis] - self.through[axis]) > _IN_SLICE for point in points):
+            return None
+        places: Array = ([*map(self.slicer.position, points)] - self._corner) / self.span_mm
+        return places[:2] if (np.abs(places[2:] - 0.5) <= 0.5).all() else None
+
+
 class KeySliceRenderer:
-    """Renders key slices with the patient's left on the right. `labels` lie on the scan's grid."""
+    """Renders key images with the patient's left on the right. `labels` lie on the scan's grid."""
 
     def __init__(
         self,
         case: Case,
         labels: LabelMap,
-        lesions: Sequence[NumberedLesion],
+        diameters: Sequence[Diameters],
         rulers: Sequence[Line],
+        arrows: Sequence[Arrow],
     ) -> None:
-        scan, self._has_sequences = case.scan, bool(case.scan.images)
-        if not self._has_sequences:
-            scan = replace(scan, images={Modality.T1: next(iter(case.other_images.values()))})
-        self._scan, self._labels = scan, labels
-        self._lines = [(ruler, RULER_COLOR) for ruler in rulers]
-        for found, _ in _largest_diameters(lesions):
-            color = _RING_COLOR if found.exclusion is Exclusion.RING else DIAMETER_COLOR
-            self._lines += [(line, color) for line in found.lines]
-        self._window = cache(self._find_window)
-        self._head, self._head_mm = head_frame(scan)
+        scan = case.scan
+        # An image of no known sequence goes unnamed, since its name is its file's.
+        unnamed = {} if scan.images else {"": next(iter(case.other_images.values()))}
+        self._images = {
+            **unnamed,
+            **case.other_images,
+            **{str(n): v for n, v in scan.images.items()},
+        }
+        self._scan = replace(scan, images={Modality.T1: unnamed[""]}) if unnamed else scan
+        self._labels, self._arrows = labels, arrows
+        self._rulers = [(ruler, RULER_COLOR) for ruler in rulers]
+        self._diameters = [
+            (line, _RING_COLOR if found.exclusion is Exclusion.RING else DIAMETER_COLOR)
+            for found in diameters
+            for line in found.lines
+        ]
+        self._window, self._head = cache(self._find_window), head_frame(self._scan)
 
-    def render(self, key: KeySlice) -> SlicePicture:
-        """Render a slice. Nothing outside its frame is kept, since a PDF would keep it too."""
-        grid = self._scan.geometry
-        slicer, point = Slicer(grid, key.plane), grid.to_indices(key.point)
-        through = grid.nearest_voxel(point)
-        preferred = FOR_DIAMETERS if key.span_mm and not key.in_flair else FOR_TISSUES
-        modality = next(name for name in preferred if name in self._scan.images)
-        span = min(key.span_mm or self._head_mm, self._head_mm)
-        center = slicer.position(point if span < self._head_mm else self._head.mean(axis=0))
-        corner = np.array(center) - span / 2
-        extent = (np.array([corner, corner + span]) / slicer.pixel_size).ravel().tolist()
+    def frame(self, key: KeyImage) -> SliceFrame:
+        """Return the square that a key image shows."""
+        return SliceFrame(key, self._scan.geometry, self._head)
 
-        def framed(pixels: Array, resampling: Image.Resampling) -> Array:
-            image = Image.fromarray(np.ascontiguousarray(pixels))
-            size = (_PICTURE_PIXELS, _PICTURE_PIXELS)
-            return np.asarray(image.transform(size, Image.Transform.EXTENT, extent, resampling))
+    def preferred(self, sequences: Sequence[Modality]) -> str:
+        """Name the first of these sequences that the case has."""
+        return next((str(name) for name in sequences if name in self._images), "")
 
-        gray = self._window(modality).apply(slicer.cut(self._scan.images[modality], through))
-        pixels = framed(gray, Image.Resampling.BICUBIC)
-        lines = []
-        if key.span_mm:
-            for line, color in self._lines:
-                ends = [grid.to_indices(end) for end in (line.start, line.end)]
-                if all(abs(end[slicer.axis] - through[slicer.axis]) <= _IN_SLICE for end in ends):
-                    in_frame = (np.array([slicer.position(end) for end in ends]) - corner) / span
-                    lines.append(MeasuredLine(in_frame, line.length_mm, color))
-        else:
-            tissues = framed(slicer.cut(self._labels.tissues, through), Image.Resampling.NEAREST)
-            pixels = composite(pixels, tissue_overlay(tissues, _OPACITY))
-        number = f"{slicer.slice_index(through) + 1}/{slicer.slice_count}"
+    def render(self, key: KeyImage, subject: str = "", *, annotated: bool = True) -> SlicePicture:
+        """Render a key image. Unless it is `annotated`, rulers and arrows are left out."""
+        name, frame = key.sequence or self.preferred(FOR_TISSUES), self.frame(key)
+        if name not in self._images:
+            raise InputError(
+                f"A key image shows {name}, which the case does not have. Remove it, or choose "
+                f"one of: {', '.join(filter(None, self._images))}."
+            )
+        gray = (key.window or self._window(name)).apply(frame.cut(self._images[name]))
+        pixels = frame.resample(gray, Image.Resampling.BICUBIC)
+        if key.labels != LabelStyle.NONE:
+            tissues = frame.resample(frame.cut(self._labels.tissues), Image.Resampling.NEAREST)
+            pixels = composite(pixels, _overlay(tissues, key))
+        lines = [
+            MeasuredLine(ends, line.length_mm, color)
+            for line, color in (*self._diameters * key.diameters, *self._rulers * annotated)
+            if (ends := frame.locate(line, line.middle)) is not None
+        ]
+        arrows = [
+            PicturedArrow(ends, arrow.text)
+            for arrow in (self._arrows if annotated else ())
+            if (ends := frame.locate(arrow.line, arrow.tip)) is not None
+        ]
+        slicer = frame.slicer
+        number = f"{slicer.slice_index(frame.through) + 1}/{slicer.slice_count}"
+        position = f"{key.plane.name.lower()} {number}"
+        image = Image.fromarray(pixels)
         return SlicePicture(
-            Image.fromarray(pixels),
-            span,
-            slicer.letters,
-            sequence=modality if self._has_sequences else "",
-            position=f"{key.plane.name.lower()} {number}",
-            subject=key.subject,
-            lines=lines,
+            image, frame.span_mm, slicer.letters, name, position, subject, lines, arrows
         )
 
-    def _find_window(self, modality: Modality) -> Window:
-        image, brain = self._scan.images[modality], self._scan.brain
+    def _find_window(self, name: str) -> Window:
+        image, brain = self._images[name], self._scan.brain
         if brain is None or not brain.any():
             return Window.automatic(image)
         # Fat in the scalp would leave enhancement dim. The headroom keeps it from burning out.
         sparse = np.s_[::2, ::2, ::2]
         window = Window.automatic(np.where(brain[sparse], image[sparse], image[sparse].min()))
         return Window(window.level, _HEADROOM * window.width)
+
+
+def _overlay(tissues: Array, key: KeyImage) -> Array:
+    """Color a picture of `Tissue` values as RGBA pixels: all of each tissue, or only its edge."""
+    colors = {int(t): color for t, color in TISSUE_COLORS.items() if t not in key.hidden_tissues}
+    if key.labels == LabelStyle.FILLED:
+        return color_table(colors, key.opacity).take(tissues, axis=0)
+    edges = np.zeros_like(tissues)
+    # Edema first: where two tissues meet, the inner one's line shows.
+    for value in colors:
+        mask = tissues == value
+        across, down = mask[:, 1:] != mask[:, :-1], mask[1:] != mask[:-1]
+        edges[:, 1:][across] = edges[:, :-1][across] = value
+        edges[1:][down] = edges[:-1][down] = value
+    return color_table(colors, 1).take(edges, axis=0)

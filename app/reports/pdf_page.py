@@ -5,6 +5,7 @@ import io
 import threading
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 
 from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
@@ -34,6 +35,7 @@ WIDTH = A4[0] - 2 * _MARGIN
 BODY_BOTTOM = _FOOTER_TOP + 1.5 * mm
 SLICE_GAP, SECTION_GAP = 1 * mm, 4 * mm
 _MAX_FOOTER_LINES = 2
+_NUMBER_BASELINE = 7.8 * mm  # below that many lines
 
 SMALL = text_style(7, MUTED)
 _WARNING = text_style(7.5, HexColor("#5c3d00"))
@@ -42,16 +44,27 @@ _CELL = ((0, 0), (0, 0))
 _BUILD_LOCK = threading.Lock()
 
 
-def build_pdf(story: list[Flowable], title: str, footer: str, corner: str | None = None) -> bytes:
-    """Lay out A4 pages. Beside the `footer` stands `corner`, or else the page's number."""
+def build_pdf(
+    story: list[Flowable],
+    title: str,
+    footer: str,
+    corner: str = "",
+    header: Sequence[Flowable] = (),
+) -> bytes:
+    """Lay out numbered A4 pages, each with the `header`. Beside the `footer` stands `corner`."""
     file = io.BytesIO()
-    body = Frame(_MARGIN, BODY_BOTTOM, WIDTH, TOP - BODY_BOTTOM, 0, 0, 0, 0)
+    heights = [part.wrap(WIDTH, TOP)[1] for part in header]
+    body = Frame(_MARGIN, BODY_BOTTOM, WIDTH, TOP - sum(heights) - BODY_BOTTOM, 0, 0, 0, 0)
+
+    def draw_header(canvas: Canvas, _: BaseDocTemplate) -> None:
+        for part, depth in zip(header, accumulate(heights), strict=True):
+            part.drawOn(canvas, _MARGIN, TOP - depth)
+
+    draw_footer = partial(_draw_footer, footer, corner)
     document = BaseDocTemplate(
         file,
         pagesize=A4,
-        pageTemplates=[
-            PageTemplate(frames=[body], onPageEnd=partial(_draw_footer, footer, corner))
-        ],
+        pageTemplates=[PageTemplate(frames=[body], onPage=draw_header, onPageEnd=draw_footer)],
         title=title,
         creator=f"gliomap {VERSION}",
         author="",
@@ -59,19 +72,33 @@ def build_pdf(story: list[Flowable], title: str, footer: str, corner: str | None
         initialFontName=REGULAR,
     )
     with _BUILD_LOCK:
-        document.build(story)
+        document.build(story, canvasmaker=_NumberedCanvas)
     return file.getvalue()
 
 
-def _draw_footer(text: str, corner: str | None, canvas: Canvas, _: BaseDocTemplate) -> None:
+class _NumberedCanvas(Canvas):
+    """Each page refers to a form with its number, which is drawn once the count is known."""
+
+    def showPage(self) -> None:
+        self.doForm(f"number{self.getPageNumber()}")
+        super().showPage()
+
+    def save(self) -> None:
+        count = self.getPageNumber() - 1
+        for number in range(1, count + 1):
+            self.beginForm(f"number{number}")
+            self.setFont(REGULAR, SMALL.fontSize)
+            self.setFillColor(INK)
+            self.drawRightString(_MARGIN + WIDTH, _NUMBER_BASELINE, f"Page {number} of {count}")
+            self.endForm()
+        super().save()
+
+
+def _draw_footer(text: str, corner: str, canvas: Canvas, _: BaseDocTemplate) -> None:
     right = ((1, 0), (1, 0))
     width = WIDTH - 44 * mm
-    stated = paragraph(text, text_style(7.5), width, _MAX_FOOTER_LINES)
     footer = grid_table(
-        [
-            [stated, corner or f"Page {canvas.getPageNumber()}"],
-            [f"gliomap {VERSION}, {datetime.date.today()}. {_PURPOSE}", ""],
-        ],
+        [[paragraph(text, text_style(7.5), width, _MAX_FOOTER_LINES), corner]],
         [width, WIDTH - width],
         style=[
             ("LINEABOVE", (0, 0), (-1, 0), 0.25 * mm, MUTED),
@@ -79,12 +106,14 @@ def _draw_footer(text: str, corner: str | None, canvas: Canvas, _: BaseDocTempla
             ("FONT", *right, BOLD, 7.5),
             ("TEXTCOLOR", *right, INK),
             ("ALIGN", *right, "RIGHT"),
-            ("FONT", (0, 1), (0, 1), REGULAR, SMALL.fontSize),
-            ("TEXTCOLOR", (0, 1), (0, 1), MUTED),
         ],
     )
     _width, height = footer.wrapOn(canvas, WIDTH, _FOOTER_TOP)
     footer.drawOn(canvas, _MARGIN, _FOOTER_TOP - height)
+    canvas.setFont(REGULAR, SMALL.fontSize)
+    canvas.setFillColor(MUTED)
+    purpose = f"gliomap {VERSION}, {datetime.date.today()}. {_PURPOSE}"
+    canvas.drawString(_MARGIN, _NUMBER_BASELINE, purpose)
 
 
 def title_bar(title: str) -> Flowable:

@@ -285,7 +285,10 @@ def _file_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
         Command.EXPORT_LABELS: partial(export, exporter.ask_labels),
         Command.EXPORT_CONFIDENCE: partial(export, exporter.ask_confidence),
         Command.EXPORT_MEASUREMENTS: partial(export, exporter.ask_measurements),
-        Command.REPORT: partial(export, exporter.ask_report),
+        Command.REPORT: partial(
+            export, partial(exporter.ask_report, controllers.workers.previewing)
+        ),
+        Command.KEY_IMAGE: panes.add_key_image,
         Command.EXPORT_FOLLOW_UP: partial(export, exporter.ask_follow_up),
         Command.SCREENSHOT: lambda: exporter.ask_screenshot(panes.screenshot()),
         Command.COPY_SCREENSHOT: copy_screenshot,

@@ -169,6 +169,7 @@ class WorkerSet(NamedTuple):
     editing: Worker
     inspecting: Worker
     exporting: Worker
+    previewing: Worker
     saving: Worker
     measuring: Worker
     comparing: Worker
@@ -193,7 +194,7 @@ class WorkerSet(NamedTuple):
 
     @property
     def cancelable(self) -> tuple[Worker, ...]:
-        """Those that the Cancel command stops."""
+        """Those that the Cancel command stops, besides the exports, which `Exporter` stops."""
         return self.loading, self.adding, self.running, self.editing, self.automatic
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -32,7 +32,9 @@ Side = Literal["left", "right", "both"]
 # A lesion is on "both" sides if each holds this fraction of it. It is not 0, since swelling
 # pushes a little of a one-sided lesion over the midline.
 _MIN_SIDE_FRACTION = 0.1
-# A speck of edema is given no diameters.
+# A smaller piece is a speck, and no lesion. These are balls of 4.6 and 6.6 mm.
+SPECK_ML = {LesionKind.ENHANCING: 0.05, LesionKind.NON_ENHANCING: 0.15}
+# Less edema is given no diameters.
 _LEAST_IN_FLAIR_MM3 = 100.0
 # The tissues that are reported beside the regions. A tissue's volume is known only if the labels
 # distinguish the regions given here.
@@ -86,6 +88,17 @@ class Lesion:
         return self.diameters if kind is LesionKind.ENHANCING else self.flair_diameters
 
     @property
+    def is_speck(self) -> bool:
+        """Whether it is under 0.15 mL, less than 0.05 mL enhances, and nothing is measurable."""
+        enhancing_ml = self.tissues_ml.get(Tissue.ENHANCING, 0.0)
+        return (
+            round(self.volume_ml, 9) < SPECK_ML[LesionKind.NON_ENHANCING]
+            and round(enhancing_ml, 9) < SPECK_ML[LesionKind.ENHANCING]
+            and not (self.diameters and self.diameters.measurable)
+            and not (self.flair_diameters and self.flair_diameters.measurable)
+        )
+
+    @property
     def listed_diameters(self) -> tuple[Diameters, ...]:
         """All its diameters, the measurable first. A ring's stand for those of its thin wall."""
         found = [one for one in (self.diameters, self.outer_diameters, self.flair_diameters) if one]
@@ -106,7 +119,7 @@ class Measurements:
     regions_ml
         The volume of each region; None for one that the labels do not distinguish.
     lesions
-        The lesions, the largest first.
+        The lesions, the largest first. Specks are among them.
     record
         How the labels came about, and how far to trust them.
     merged
@@ -137,6 +150,17 @@ class Measurements:
         """The regions that the labels distinguish."""
         return frozenset(region for region, ml in self.regions_ml.items() if ml is not None)
 
+    @cached_property
+    def listed_lesions(self) -> Mapping[int, Lesion]:
+        """The lesions that are no specks, by their numbers: their places in `lesions`, from 1."""
+        return {n: one for n, one in enumerate(self.lesions, start=1) if not one.is_speck}
+
+    @cached_property
+    def specks(self) -> tuple[Lesion, ...]:
+        """The other lesions. Tables sum them in one line, and the totals include them."""
+        listed = self.listed_lesions
+        return tuple(one for n, one in enumerate(self.lesions, start=1) if n not in listed)
+
     def volume_ml(self, part: Region | Tissue, lesion: Lesion | None = None) -> float | None:
         """Return the volume of a region or tissue.
 
@@ -160,6 +184,27 @@ class Measurements:
         if not is_known:
             return None
         return sum((lesion or self).tissues_ml.get(tissue, 0.0) for tissue in members)
+
+    def sum_ml(self, part: Region | Tissue, lesions: Iterable[Lesion]) -> float | None:
+        """Return the volume of a region or tissue in several lesions, such as the `specks`.
+
+        Parameters
+        ----------
+        part
+            The region or tissue.
+        lesions
+            The lesions to count in.
+
+        Returns
+        -------
+        volume
+            Milliliters, or None if the labels do not distinguish the part.
+        """
+        if self.volume_ml(part) is None:
+            return None
+        members = REGION_TISSUES[part] if isinstance(part, Region) else (part,)
+        volumes = (item for lesion in lesions for item in lesion.tissues_ml.items())
+        return sum((ml for tissue, ml in volumes if tissue in members), 0.0)
 
     def merged_ml(self, lesion: Lesion | None = None) -> dict[str, float]:
         """Return the volume of each group of tissues that the labels do not tell apart.
@@ -210,8 +255,10 @@ class Measurements:
         Returns
         -------
         measurements
-            A copy.
+            A copy, if any were placed.
         """
+        if not placed:  # each frame asks, and a copy would sort out the specks again
+            return self
         lesions = list(self.lesions)
         for one in placed:
             owner = self.lesion_voxels.owner_of(one) if self.lesion_voxels else None

@@ -102,9 +102,7 @@ class Preparer:
 
         def work(progress: Progress) -> _Prepared:
             case = change(opened.prepared(progress), progress)
-            brain = None if has_brain else brain_layer(case.scan)
-            check = segmentation.check_images(case, progress)
-            return opened.with_prepared(case), brain, check, findings_of(case.scan).reasons
+            return _checked(opened, case, progress, has_brain=has_brain)
 
         def show(made: _Prepared) -> None:
             if (exam := present()) is None:
@@ -120,13 +118,32 @@ class Preparer:
         def show_refusal(error: Exception) -> None:
             """Say why an exam cannot be prepared. It can still be viewed."""
             if (exam := present()) and isinstance(error, InputError):
-                faults = (str(error).removeprefix(f"{opened.case.id}: "),)
-                in_doubt = isinstance(error, NoBrainMri)
-                timeline.put(replace(exam, roles_in_doubt=in_doubt, image_faults=faults))
+                timeline.put(_as_refused(exam, error))
             else:
                 state.message.emit(str(error))
 
         self._runner.start(work, show, self._on_error if by_hand else show_refusal)
+
+
+def prepare_exam(exam: ExamWork, progress: Progress) -> ExamWork:
+    """Return an exam with the findings on its images, as a `Preparer` would leave it."""
+    try:
+        case = exam.opened.prepared(progress)
+        made = _checked(exam.opened, case, progress, has_brain=exam.brain is not None)
+    except InputError as error:
+        return _as_refused(exam, error)
+    return _as_prepared(exam, made, by_hand=False)
+
+
+def _checked(opened: OpenCase, case: Case, progress: Progress, *, has_brain: bool) -> _Prepared:
+    brain = None if has_brain else brain_layer(case.scan)
+    check = segmentation.check_images(case, progress)
+    return opened.with_prepared(case), brain, check, findings_of(case.scan).reasons
+
+
+def _as_refused(exam: ExamWork, error: InputError) -> ExamWork:
+    faults = (str(error).removeprefix(f"{exam.opened.case.id}: "),)
+    return replace(exam, roles_in_doubt=isinstance(error, NoBrainMri), image_faults=faults)
 
 
 def _as_prepared(exam: ExamWork, made: _Prepared, *, by_hand: bool) -> ExamWork:

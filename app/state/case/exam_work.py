@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gliomap import segmentation
+from gliomap.app.rendering.key_images import Arrow, ReportDraft
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.jobs import Job
@@ -42,6 +43,8 @@ class ExamWork:
     image_notes: tuple[str, ...] = ()
     image_faults: tuple[str, ...] = ()
     preparation_faults: tuple[str, ...] = ()
+    arrows: tuple[Arrow, ...] = ()
+    report: ReportDraft = field(default_factory=ReportDraft)
 
     @classmethod
     def of(cls, opened: OpenCase) -> "ExamWork":
@@ -92,7 +95,13 @@ class ExamWork:
     def holds_manual_work(self) -> bool:
         """Whether it has anything that no setting makes again."""
         drawn = any(one.kind is LayerKind.EDIT or one.diameters for one in self.layers)
-        return bool(drawn or self.rulers or self.manual_moves or (self.brain and self.brain.edited))
+        moved = self.manual_moves or (self.brain and self.brain.edited)
+        return bool(drawn or moved or any(self.annotations))
+
+    @property
+    def annotations(self) -> tuple[object, ...]:
+        """Its rulers, its arrows, and its report's draft if that was begun."""
+        return self.rulers, self.arrows, None if self.report == ReportDraft() else self.report
 
     @property
     def entered_visit(self) -> Visit | None:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 DRAWN_BY_HAND = "Drawn by hand"
 
+_MAX_DRAWN_LESIONS = 20  # more would cost a frame its time
+
 
 class LayerKind(StrEnum):
     """Where a segmentation came from.
@@ -207,3 +209,15 @@ def measurements_of(layer: Layer | None) -> Measurements | None:
     if layer is None or layer.analysis is None:
         return None
     return layer.analysis.measurements.with_diameters(layer.diameters)
+
+
+def drawn_diameters(layer: Layer | None) -> list[Diameters]:
+    """List the diameters to draw: the largest lesions', and a speck's if placed by hand."""
+    if layer is None or (measured := measurements_of(layer)) is None:
+        return []
+    return [
+        one
+        for lesion in measured.lesions[:_MAX_DRAWN_LESIONS]
+        for one in lesion.listed_diameters
+        if not lesion.is_speck or one in layer.diameters
+    ]

@@ -1,12 +1,13 @@
 """One exam with the work on it, as a workspace keeps it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from gliomap import segmentation
+from gliomap.app.rendering.key_images import Arrow, ReportDraft
 from gliomap.app.state.case.case_link import CaseLink, ImagesNotFound
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer, LayerKind
@@ -56,6 +57,8 @@ class SavedExam:
     has_surgery_answer: bool = True
     lesion_numbers: tuple[LesionNumber, ...] = ()
     earlier_keys: frozenset[int] = frozenset()
+    arrows: tuple[Arrow, ...] = ()
+    report: ReportDraft = field(default_factory=ReportDraft)
 
     @classmethod
     def of(cls, exam: ExamWork, numbers: Sequence[LesionNumber]) -> "SavedExam":
@@ -76,6 +79,8 @@ class SavedExam:
             sequence_motions=case.scan.motions,
             manual_moves=exam.manual_moves,
             rulers=exam.rulers,
+            arrows=exam.arrows,
+            report=exam.report,
             after_surgery=exam.after_surgery,
             lesion_numbers=tuple(one for one in numbers if one.exam == exam.key),
         )
@@ -102,6 +107,8 @@ class SavedExam:
             self.brain,
             self.after_surgery if self.has_surgery_answer else case.scan.after_surgery,
             self.manual_moves,
+            arrows=self.arrows,
+            report=self.report,
         )
 
     def _prepared(self, case: Case, progress: Progress) -> Case:

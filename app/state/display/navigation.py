@@ -37,14 +37,17 @@ def go_to_followed_lesion(state: ViewerState, lesion: FollowedLesion) -> None:
         state.contrast.select_channel(Modality.T1C if is_enhancing else Modality.FLAIR)
 
 
-def go_to_next_lesion(state: ViewerState) -> None:
-    """Move the cursor to the largest lesion or, if it is at one already, to the next."""
+def go_to_next_lesion(state: ViewerState, *, specks: bool = False) -> None:
+    """Move the cursor to the largest lesion or, if it is at one already, to the next.
+
+    It visits the specks instead if asked to, or if there is nothing else.
+    """
     camera = state.camera
     measured = measurements_of(state.segmentations.shown)
     if state.current.opened and measured and measured.lesions:
-        targets = [
-            _target_voxel(lesion, state.current.opened.geometry) for lesion in measured.lesions
-        ]
+        lesions = [*(measured.specks if specks else measured.listed_lesions.values())]
+        grid = state.current.opened.geometry
+        targets = [_target_voxel(lesion, grid) for lesion in lesions or measured.lesions]
         after = targets.index(camera.cursor) + 1 if camera.cursor in targets else 0
         camera.go_to(targets[after % len(targets)])
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from gliomap.app.rendering.palette import TISSUE_NAMES
 from gliomap.app.rendering.windowing import intensity_text
+from gliomap.app.reports.case_tables import ON_SPECKS
 from gliomap.app.state.case.diameter_fitting import leaves_lesion
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.display.table_rows import MAX_LESION_ROWS, PENDING
@@ -80,7 +81,8 @@ def describe_diameters(
         return ["Not segmented yet."], []
     if measured is None or not measured.lesions:
         return ["No lesion." if measured else PENDING], []
-    lines, found = [], [lesion.listed_diameters for lesion in measured.lesions]
+    lines = [ON_SPECKS] if measured.specks else []
+    found = [lesion.listed_diameters for lesion in measured.listed_lesions.values()]
     if len(found) > MAX_LESION_ROWS:
         lines.append(f"The largest {MAX_LESION_ROWS} of {len(found)} are listed.")
     causes = {one.exclusion for own in found[:MAX_LESION_ROWS] for one in own if not one.measurable}
@@ -95,8 +97,8 @@ def describe_diameters(
         )
     warnings = [
         f"A diameter of lesion {number} leaves the {_MEASURED_TISSUE[one.kind]}."
-        for number, own in enumerate(found if layer.diameters else (), start=1)
-        for one in own
+        for number, lesion in (measured.listed_lesions.items() if layer.diameters else ())
+        for one in lesion.listed_diameters
         if one in layer.diameters
         if any(leaves_lesion(line, layer.labels, one.kind) for line in one.lines)
     ]

@@ -1,17 +1,22 @@
 """The viewer's tables, as rows of text. The first row is the heading."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from gliomap.app.rendering.palette import REGION_NAMES
+from gliomap.app.reports.case_tables import count_specks
 from gliomap.app.state.case.layer import Layer, measurements_of
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.metrics.diameters import Diameters
+from gliomap.core.metrics.measurements import Lesion
 from gliomap.core.tissues import Region
 
 Rows = list[list[str]]
 
 PENDING, NOT_AVAILABLE = "…", "n/a"
 MAX_LESION_ROWS = 100
+SPECKS_MARK = "+"  # in place of a lesion's number
+_SHORT_NAMES = {Region.WHOLE: "Whole", Region.CORE: "Core", Region.ENHANCING: "Enh."}
 # Each field of `RegionScores` with its name and its number of decimals.
 SCORES = {
     "dice": ("Dice", 3),
@@ -48,7 +53,7 @@ def result_table(state: ViewerState) -> Rows:
 def score_table(layers: Sequence[Layer], name: str) -> Rows:
     """Tabulate one of the `SCORES` for each layer and region."""
     rows = [[layer.name, *(_score(layer, r, name) for r in Region)] for layer in layers]
-    return [["", "Whole", "Core", "Enh."], *rows] if rows else []
+    return [["", *_SHORT_NAMES.values()], *rows] if rows else []
 
 
 def pairwise_table(layers: Sequence[Layer], dice: Mapping[frozenset[Layer], float | None]) -> Rows:
@@ -75,21 +80,30 @@ def tissue_table(layer: Layer | None) -> Rows:
 
 
 def lesion_table(layer: Layer | None) -> Rows:
-    """Tabulate each lesion's side, volume and diameters. Further diameters get rows below it."""
-    measured = measurements_of(layer)
-    rows = []
-    for number, one in enumerate(measured.lesions[:MAX_LESION_ROWS] if measured else (), 1):
+    """Tabulate each lesion's side, volumes and diameters. Further diameters get rows below it.
+
+    The enhancing volume stands beside the diameters. Specks are summed in the last row.
+    """
+    if (measured := measurements_of(layer)) is None or not measured.lesions:
+        return []
+    known = [region for region in Region if region in measured.regions]
+    parts = [region for region in known if region in (known[0], Region.ENHANCING)]
+
+    def volumes(lesions: Sequence[Lesion]) -> list[str]:
+        return [_milliliters(measured.sum_ml(part, lesions) or 0) for part in parts]
+
+    rows = [["", "Side", *(f"{_SHORT_NAMES[part]}\nmL" for part in parts), "RANO\nmm"]]
+    for number, one in islice(measured.listed_lesions.items(), MAX_LESION_ROWS):
         first, *others = [*map(_diameters_text, one.listed_diameters)] or [""]
-        side = (one.side or "").capitalize()
-        rows.append([str(number), side, _milliliters(one.volume_ml), first])
-        rows += [["", "", "", text] for text in others]
-    is_core = measured is not None and measured.regions == {Region.CORE, Region.ENHANCING}
-    unit = "Core mL" if is_core else "mL"
-    return [["", "Side", unit, "RANO (mm)"], *rows] if rows else []
+        rows.append([str(number), (one.side or "").capitalize(), *volumes([one]), first])
+        rows += [["", "", *[""] * len(parts), text] for text in others]
+    if measured.specks:
+        rows.append([SPECKS_MARK, "", *volumes(measured.specks), count_specks(measured)])
+    return rows
 
 
 def _milliliters(ml: float) -> str:
-    return "< 0.01" if ml < 0.005 else f"{ml:.2f}"
+    return "< 0.01" if 0 < ml < 0.005 else f"{ml:.2f}"
 
 
 def _diameters_text(diameters: Diameters) -> str:

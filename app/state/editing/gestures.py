@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
+import numpy as np
+
+from gliomap.app.rendering.key_images import Arrow
 from gliomap.app.rendering.planes import Indices, Plane, Slicer
-from gliomap.app.state.case.layer import measurements_of
+from gliomap.app.state.case.layer import drawn_diameters
 from gliomap.app.state.case.line_geometry import UnfinishedPath, ends_of, lies_in_slice
+from gliomap.app.state.editing.arrow_editing import ArrowPart, dragged, part_at
 from gliomap.app.state.editing.diameter_editing import DiameterEdit, measure_in_slice
 from gliomap.app.state.editing.editor import Editor
 from gliomap.app.state.models.modes import MEASURING_TOOLS, Tool
@@ -200,10 +204,9 @@ class _Ruler(Gesture):
 
     def _grab_diameter(self, pointer: Pointer) -> Callable[[Pointer], None] | None:
         state, edit = self._state, DiameterEdit.begin(self._state)
-        measured = measurements_of(state.segmentations.shown)
-        if not (edit and measured and state.overlay.show_diameters):
+        if not (edit and state.overlay.show_diameters):
             return None
-        for found in (one for lesion in measured.lesions for one in lesion.listed_diameters):
+        for found in drawn_diameters(state.segmentations.shown):
             ends = [end for line in found.lines for end in ends_of(line, pointer.geometry)]
             touched = [number for number, end in enumerate(ends) if pointer.touches(end)]
             is_fixed = found.exclusion is Exclusion.RING
@@ -250,6 +253,38 @@ class _DiameterTool(_Ruler):
         return move
 
 
+class _ArrowTool(Gesture):
+    """Drags a part of an arrow, or draws a new one from its tip. A click on one edits its text."""
+
+    def press(self, pointer: Pointer) -> None:
+        arrows, point = self._state.annotations.arrows, pointer.geometry.to_world(pointer.point)
+        self._start, self._moved, self._is_new = pointer, False, True
+        self._index, self._arrow, self._part = len(arrows), Arrow(point, point), ArrowPart.TAIL
+        for index, arrow in enumerate(arrows):
+            ends = ends_of(arrow.line, pointer.geometry)
+            places = [pointer.slicer.position(one) for one in (pointer.point, *ends)]
+            at, tip, tail = np.array(places) * pointer.pixels_per_mm
+            part = part_at(at, tip, tail, arrow.text, _GRAB_PIXELS)
+            if part and all(map(pointer.shares_slice, ends)):
+                self._index, self._arrow, self._part, self._is_new = index, arrow, part, False
+
+    def drag(self, pointer: Pointer) -> None:
+        self._moved = self._moved or not self._start.touches(pointer.point)
+        if self._moved and pointer.shares_slice(self._start.point):
+            start, to = (one.geometry.to_world(one.point) for one in (self._start, pointer))
+            arrow = dragged(self._arrow, self._part, start, to)
+            self._state.annotations.put_arrow(self._index, arrow)
+
+    def release(self) -> None:
+        state = self._state
+        if self._index >= len(state.annotations.arrows):
+            state.message.emit("Drag from what the arrow is to point at, to where its text goes.")
+        elif self._moved and not self._is_new:
+            state.edited.emit()
+        else:
+            state.annotations.arrow_chosen.emit(self._index, self._is_new)
+
+
 _GESTURES: dict[Tool, type[Gesture]] = {
     Tool.BRUSH: _Brush,
     Tool.ERASER: _Brush,
@@ -257,6 +292,7 @@ _GESTURES: dict[Tool, type[Gesture]] = {
     Tool.STROKE: _Stroke,
     Tool.RULER: _Ruler,
     Tool.DIAMETERS: _DiameterTool,
+    Tool.ARROW: _ArrowTool,
 }
 
 

@@ -1,23 +1,27 @@
-"""Undo and redo of rulers and diameters, in their turn among the strokes."""
+"""Undo and redo of annotations and diameters, in their turn among the strokes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
+from gliomap.app.rendering.key_images import Arrow, KeyImage
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.metrics.diameters import Diameters, Line
 
 
 class _LinesSnapshot(NamedTuple):
-    """Rulers and diameters as they were when the shown layer's history stood at `position`."""
+    """The lines and key images as they were when the shown layer's history stood at `position`."""
 
     layer: Layer | None
     position: int
     rulers: tuple[Line, ...]
     diameters: tuple[Diameters, ...]
+    arrows: tuple[Arrow, ...]
+    key_images: tuple[KeyImage, ...]
 
 
 class LineHistory:
-    """The undo history of rulers and diameters, one for each exam.
+    """The undo history of rulers, diameters, arrows and key images, one for each exam.
 
     A step is the next to undo while the shown labels are as they were when it was made.
     """
@@ -59,7 +63,10 @@ class LineHistory:
     def _snapshot(self) -> _LinesSnapshot:
         layer = self._state.segmentations.shown
         position, diameters = (layer.history.position, layer.diameters) if layer else (0, ())
-        return _LinesSnapshot(layer, position, self._state.annotations.rulers, diameters)
+        drawn = self._state.annotations
+        return _LinesSnapshot(
+            layer, position, drawn.rulers, diameters, drawn.arrows, drawn.report.key_images
+        )
 
     def _is_next(self, steps: list[_LinesSnapshot]) -> bool:
         now = self._snapshot()
@@ -67,14 +74,16 @@ class LineHistory:
 
     def _record(self) -> None:
         before, self._last = self._last, self._snapshot()
-        if before.rulers != self._last.rulers or before.diameters != self._last.diameters:
+        if before._replace(layer=self._last.layer, position=self._last.position) != self._last:
             self._done.append(before._replace(position=self._last.position))
             self._undone.clear()
 
     def _move(self, source: list[_LinesSnapshot], target: list[_LinesSnapshot]) -> None:
         target.append(self._snapshot())
         self._last = step = source.pop()
-        self._state.annotations.rulers = step.rulers
+        drawn = self._state.annotations
+        drawn.rulers, drawn.arrows = step.rulers, step.arrows
+        drawn.report = replace(drawn.report, key_images=step.key_images)
         if step.layer:
             step.layer.diameters = step.diameters
         self._state.segmentations.analyzed.emit()

@@ -32,6 +32,7 @@ class Tool(StrEnum):
     CONTRAST = "contrast"
     RULER = "ruler"
     DIAMETERS = "diameters"
+    ARROW = "arrow"
     BRUSH = "brush"
     ERASER = "eraser"
     POLYGON = "polygon"
@@ -44,4 +45,4 @@ class Tool(StrEnum):
 
 
 VIEWING_TOOLS = (Tool.CROSSHAIR, Tool.CONTRAST)
-MEASURING_TOOLS = (Tool.RULER, Tool.DIAMETERS)
+MEASURING_TOOLS = (Tool.RULER, Tool.DIAMETERS, Tool.ARROW)

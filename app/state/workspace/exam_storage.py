@@ -5,10 +5,17 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
+from gliomap.app.rendering.key_images import ReportDraft
 from gliomap.app.state.case.case_link import CaseLink
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.saved_exam import SavedExam
 from gliomap.app.state.workspace.layer_storage import read_layer, stored_layer
+from gliomap.app.state.workspace.report_storage import (
+    read_arrow,
+    read_draft,
+    stored_arrow,
+    stored_draft,
+)
 from gliomap.app.state.workspace.stored_values import (
     optional,
     read_count,
@@ -41,6 +48,8 @@ def stored_exam(exam: SavedExam, arrays: dict[str, Array], base: Path) -> dict[s
         "motions": {name: motion.tolist() for name, motion in exam.sequence_motions.items()},
         "manual_moves": exam.manual_moves,
         "rulers": [astuple(ruler) for ruler in exam.rulers],
+        **({"arrows": [*map(stored_arrow, exam.arrows)]} if exam.arrows else {}),
+        **({"report": stored_draft(exam.report)} if exam.report != ReportDraft() else {}),
         **({"after_surgery": exam.after_surgery} if exam.has_surgery_answer else {}),
         "lesion_numbers": [
             {"point": one.point, "kind": one.kind, "number": one.number, "by_reader": one.by_reader}
@@ -83,6 +92,8 @@ def read_exam(
         sequence_motions=motions,
         manual_moves=read_count(record["manual_moves"]),
         rulers=tuple(map(read_line, record["rulers"])),
+        arrows=tuple(map(read_arrow, record.get("arrows", ()))),
+        report=optional(read_draft, record.get("report")) or ReportDraft(),
         after_surgery=after_surgery,
         has_surgery_answer="after_surgery" in record,
         lesion_numbers=tuple(_read_lesion_number(one, key) for one in record["lesion_numbers"]),

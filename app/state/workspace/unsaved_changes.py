@@ -78,7 +78,7 @@ class UnsavedChanges:
         timeline, by_exam = self._state.timeline, {}
         for exam in timeline.exams:
             placed = {one for layer in exam.layers for one in layer.diameters}
-            if any(work := (exam.rulers, placed, exam.manual_moves, exam.entered_visit)):
+            if any(work := (*exam.annotations, placed, exam.manual_moves, exam.entered_visit)):
                 by_exam[exam.key] = work
         matches = {one for one in timeline.course.numbers if one.by_reader}
         return by_exam, replace(timeline.course, numbers=()), matches, timeline.rearrangements

@@ -1,4 +1,4 @@
-"""What the viewer keeps between runs: recent cases, saved workspaces and the convention."""
+"""What the viewer keeps between runs: recent cases, workspaces, the convention and the reader."""
 
 import json
 import os
@@ -93,6 +93,17 @@ def read_switch(name: str, *, default: bool) -> bool:
 def write_switch(name: str, on: bool) -> None:
     """Remember an on-off setting."""
     _write(**{name: on})
+
+
+def reader_name() -> str:
+    """Return the name that was last put on a report."""
+    name = _read().get("reader")
+    return name if isinstance(name, str) else ""
+
+
+def remember_reader(name: str) -> None:
+    """Remember the reader's name."""
+    _write(reader=name)
 
 
 def _read() -> dict[str, Any]:

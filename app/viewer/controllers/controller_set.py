@@ -25,6 +25,7 @@ from gliomap.app.viewer.controllers.reading.auto_outliner import AutoOutliner
 from gliomap.app.viewer.controllers.reading.list_folders import ListFolders
 from gliomap.app.viewer.controllers.segmenter import Segmenter
 from gliomap.app.viewer.controllers.workspace_saver import WorkspaceSaver
+from gliomap.app.viewer.dialogs.arrow_dialog import ask_arrow_text
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action, show_error
 from gliomap.app.viewer.worker import WorkerSet
@@ -86,6 +87,7 @@ class ControllerSet:
         self.subtractor = Subtractor(state, workers.subtracting, self.report_error)
         for signal in (state.tools.active_changed, state.segmentations.shown_changed):
             signal.connect(self._warm_up)
+        state.annotations.arrow_chosen.connect(self._ask_arrow_text)
 
     def cancel(self) -> None:
         """Drop the path being drawn, or else stop the jobs that can be canceled."""
@@ -94,6 +96,8 @@ class ControllerSet:
             return
         for worker in self.workers.cancelable:
             worker.cancel()
+        self._waiting_export = None
+        self.exporter.cancel()
         self.exam_adder.cancel()
         self.cases.abandon_opening()
 
@@ -139,6 +143,9 @@ class ControllerSet:
 
         text = f"Discard the edits from {autosave.when}? That cannot be undone."
         ask_action(self._window, "Unsaved edits", text, {"Discard": delete})
+
+    def _ask_arrow_text(self, index: int, is_new: bool) -> None:
+        ask_arrow_text(self._window, self._state, index, is_new)
 
     def _finish_work(self) -> None:
         self.finish_edits()

@@ -1,10 +1,13 @@
 """Writing the shown segmentation to files: labels, measurements, the report and screenshots."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtGui import QImage
@@ -12,7 +15,7 @@ from PySide6.QtWidgets import QWidget
 
 from gliomap import core
 from gliomap.app.reports.follow_up.follow_up_files import FOLLOW_UP_SUFFIXES, save_follow_up
-from gliomap.app.state.case.layer import Layer
+from gliomap.app.state.display.exam_report import measured_layer, report_job
 from gliomap.app.state.display.readout import describe_diameters
 from gliomap.app.state.jobs import Job
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -22,15 +25,17 @@ from gliomap.app.viewer.dialogs.message_dialogs import (
     Question,
     ask_choices,
     ask_to_replace,
+    show_dialog,
     show_error,
 )
+from gliomap.app.viewer.dialogs.report_dialog import ReportDialog
 from gliomap.app.viewer.worker import Worker
 from gliomap.app.workflows.export import Export, export
 from gliomap.core import (
+    Cancelled,
     Case,
     InputError,
     LabelMap,
-    Measurements,
     Modality,
     OutputKind,
     OverwriteNeeded,
@@ -38,9 +43,13 @@ from gliomap.core import (
 )
 from gliomap.core.geometry.voxels import values_present
 from gliomap.core.io.export.destination import case_inputs
+from gliomap.core.io.files.interruptions import CancelableWriting
 from gliomap.core.io.files.outputs import write_output
 from gliomap.core.io.formats.suffixes import WRITE_SUFFIXES
 from gliomap.core.schemes import find_scheme
+
+if TYPE_CHECKING:
+    from gliomap.app.reports.case_report import CaseReport
 
 # Writes a file, over any other if told so, and returns notes on it.
 _Write = Callable[[Path, bool, Progress], tuple[str, ...] | None]
@@ -55,6 +64,7 @@ class Exporter:
         self._window, self._state, self._chooser, self._worker = window, state, chooser, worker
         self._last_kind = ""
         self._failed = False
+        self._under_way: set[CancelableWriting] = set()
 
     def ask_labels(self) -> None:
         """Ask for a format, a scheme, a grid and a path, and export the labels."""
@@ -121,7 +131,7 @@ class Exporter:
     def ask_measurements(self) -> None:
         """Ask for a format and a path, and export the measurements."""
         case, rulers = self._case(), self._state.annotations.rulers
-        layer, measure = self._measured()
+        layer, measure = measured_layer(self._state.timeline.open_exam)
 
         def write(path: Path, overwrite: bool, progress: Progress) -> None:
             measured = measure(progress)
@@ -138,39 +148,18 @@ class Exporter:
         stem = self._stem("measurements")
         self._ask_format("Export measurements", text, (".csv", ".json"), stem, write)
 
-    def ask_report(self) -> None:
-        """Ask whether to name the patient and for a path, and write the PDF report."""
-        case, rulers = self._case(), self._state.annotations.rulers
+    def ask_report(self, previewing: Worker) -> None:
+        """Let the user finish the report, ask for a path, and write the PDF file."""
+        gathered = report_job(self._state.timeline.open_exam, self._case())
         stem = self._stem("report")
-        layer, measure = self._measured()
 
-        def write(identify: bool, path: Path, overwrite: bool, progress: Progress) -> None:
-            progress.stage("Writing the report", 0.1)
-            from gliomap.app.reports.case_report import write_case_report
+        def choose(report: Job[CaseReport]) -> None:
+            def write(path: Path, overwrite: bool, progress: Progress) -> None:
+                report(progress).write(path, progress, overwrite=overwrite)
 
-            measured = measure(progress)
-            write_case_report(
-                path,
-                case(progress),
-                layer.labels,
-                method=layer.method,
-                edited=layer.edited,
-                measurements=measured,
-                rulers=rulers,
-                diameter_warnings=describe_diameters(layer, measured)[1],
-                identify=identify,
-                overwrite=overwrite,
-            )
+            self._chooser.new_file("PDF report", stem, ".pdf", partial(self._start, write))
 
-        def choose(identify: bool) -> None:
-            start = partial(self._start, partial(write, identify))
-            self._chooser.new_file("PDF report", stem, ".pdf", start)
-
-        options = {False: "Left out", True: "Included, as far as the files give them"}
-        text = f"One page on “{layer.name}”: key slices, measurements and method."
-        ask_choices(
-            self._window, "PDF report", text, {"Patient's name and ID": (options, False)}, choose
-        )
+        show_dialog(ReportDialog(self._window, self._state, gathered, previewing, choose))
 
     def ask_follow_up(self) -> None:
         """Ask for a format, whether to name the patient, and a path, and export the follow-up."""
@@ -220,6 +209,15 @@ class Exporter:
 
         self._chooser.new_file("Save screenshot", self._stem("screenshot"), ".png", start)
 
+    def cancel(self) -> None:
+        """Cancel the exports under way. One whose files are being put in place is completed."""
+        canceled = {writing for writing in self._under_way if writing.cancel()}
+        self._under_way -= canceled
+        if canceled:
+            self._state.message.emit("The export was canceled. No file was changed.")
+        if canceled and not self._under_way:
+            self._worker.cancel()
+
     def finish(self) -> bool:
         """Wait for the files being written, and tell whether all of them were."""
         self._failed = False
@@ -238,23 +236,6 @@ class Exporter:
             return replace(own, inputs=(*own.inputs, *guarded)) if guarded else own
 
         return job
-
-    def _measured(self) -> tuple[Layer, Job[Measurements]]:
-        """Return the shown layer and a job that measures it: the screen may be an edit behind."""
-        opened, shown = self._state.current.opened, self._state.segmentations.shown
-        assert opened is not None
-        assert shown is not None
-        layer, current = shown.frozen_copy(), self._state.timeline.open_exam
-        # Only a run's own record has what the check of the images found.
-        record = replace(
-            layer.record,
-            check_reasons=tuple(dict.fromkeys((*layer.check_reasons, *current.image_reasons))),
-            notes=tuple(dict.fromkeys((*layer.record.notes, *current.image_notes))),
-        )
-        layer.labels = replace(layer.labels, record=record)
-        return layer, lambda progress: opened.measure(layer.labels, progress).with_diameters(
-            layer.diameters
-        )
 
     def _stem(self, ending: str) -> str:
         assert self._state.current.opened is not None
@@ -279,14 +260,19 @@ class Exporter:
     ) -> None:
         def work(progress: Progress) -> tuple[str, ...]:
             progress.stage("Exporting", 0.1)
-            return write(path, overwrite, progress) or ()
+            with writing.watching():
+                return write(path, overwrite, progress) or ()
 
         def done(notes: tuple[str, ...]) -> None:
+            self._under_way.discard(writing)
             self._state.message.emit("\n".join([f"Saved {path}", *notes]))
             if then:
                 then()
 
         def fail(error: Exception) -> None:
+            self._under_way.discard(writing)
+            if isinstance(error, Cancelled):
+                return
             self._failed = True
             if isinstance(error, OverwriteNeeded):
                 again = partial(self._start, write, path, then, overwrite=True)
@@ -294,6 +280,7 @@ class Exporter:
             else:
                 show_error(self._window, "Cannot export", error)
 
+        self._under_way.add(writing := CancelableWriting())
         self._worker.start(work, done, fail)
 
 

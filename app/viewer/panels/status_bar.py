@@ -80,7 +80,7 @@ class StatusBar(QStatusBar):
         self._activity = widget_of(row(self.stage, self.bar, self.cancel_button))
         self._disclaimer = label(DISCLAIMER, "muted")
         self._stages: dict[Worker, tuple[str, float] | None] = dict.fromkeys(workers.with_progress)
-        self._cancelable = workers.cancelable
+        self._cancelable = (*workers.cancelable, workers.exporting)
         self.addPermanentWidget(self.readout, 1)
         self.addPermanentWidget(self._activity)
         self.addPermanentWidget(self._disclaimer)

@@ -1,16 +1,19 @@
-"""Drawing rulers, diameters, unfinished outlines and the brush over a slice."""
+"""Drawing rulers, arrows, diameters, unfinished outlines and the brush over a slice."""
 
 import math
 from collections.abc import Callable
 
-from PySide6.QtCore import QLineF, QPointF, QRect, Qt
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from gliomap.app.rendering.key_images import ARROW_COLOR
 from gliomap.app.rendering.planes import Indices, Plane
-from gliomap.app.state.case.layer import measurements_of
+from gliomap.app.state.case.layer import drawn_diameters
 from gliomap.app.state.case.line_geometry import ends_of, lies_in_slice
 from gliomap.app.state.display.panes import Pane, PaneContent
-from gliomap.app.state.models.modes import MEASURING_TOOLS, Overlay, Tool
+from gliomap.app.state.editing.arrow_editing import MAX_TEXT_PIXELS, text_center
+from gliomap.app.state.models.modes import Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer import theme
 from gliomap.app.viewer.views.view_decorations import Align, draw_text
@@ -18,8 +21,7 @@ from gliomap.core.metrics.diameters import Exclusion, Line
 from gliomap.core.tissues import TISSUE_COLORS
 
 _HANDLE_RADIUS = 3
-# Only the largest lesions have their diameters drawn.
-_MAX_LESIONS = 20
+_BARB_PIXELS, _BARB_DEGREES = 11, 25
 _NOT_TUMOR = (255, 255, 255)
 
 
@@ -30,12 +32,12 @@ def draw_annotations(
     on_screen: Callable[[Indices], QPointF],
     pixels_per_mm: float,
 ) -> None:
-    """Draw the rulers, diameters and unfinished path that lie in a pane's slice."""
+    """Draw the rulers, arrows, diameters and unfinished path that lie in a pane's slice."""
     exam, axis = pane.exam(state), pane.slicer(state).axis
     grid = pane.frame(state).grid_in(exam)
     index, own = pane.slice_voxel(state)[axis], pane.content is PaneContent.SHOWN_LAYER
     resliced = pane.frame(state).key != exam.key
-    handles = own and state.tools.active in MEASURING_TOOLS
+    handles = own and state.tools.active in (Tool.RULER, Tool.DIAMETERS)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def draw(line: Line, color: str, remark: str = "", *, fixed: bool = False) -> None:
@@ -47,11 +49,9 @@ def draw_annotations(
         if _is_seen(ends_of(ruler, grid), axis, index, resliced=resliced):
             draw(ruler, theme.CROSSHAIR)
 
-    measured = measurements_of(pane.layer(state))
     shown = state.overlay.show_diameters and pane.plane(state) is Plane.AXIAL
-    if measured and shown and state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE):
-        lesions = measured.lesions[:_MAX_LESIONS]
-        for found in (one for lesion in lesions for one in lesion.listed_diameters):
+    if shown and state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE):
+        for found in drawn_diameters(pane.layer(state)):
             long = ends_of(found.long, grid)
             # Another exam's lines may cross these slices. They go on the one at their middle.
             if abs((long[0][axis] + long[1][axis]) / 2 - index) <= 0.5:
@@ -59,6 +59,11 @@ def draw_annotations(
                 color = theme.UNCOUNTED if is_outer else theme.MEASURE
                 draw(found.long, color, found.remark, fixed=is_outer)
                 draw(found.short, color, fixed=is_outer)
+
+    for arrow in exam.arrows if own else ():
+        if _is_seen(ends := ends_of(arrow.line, grid), axis, index, resliced=resliced):
+            shaft = QLineF(*map(on_screen, ends))
+            _draw_arrow(painter, shaft, arrow.text, handle=state.tools.active is Tool.ARROW)
 
     path = (
         state.annotations.unfinished_path if own and exam.key == state.timeline.open_key else None
@@ -95,6 +100,32 @@ def draw_brush(painter: QPainter, state: ViewerState, at: QPointF, pixels_per_mm
 def _tool_color(state: ViewerState) -> QColor:
     erasing = state.tools.active is Tool.ERASER
     return QColor(*(_NOT_TUMOR if erasing else TISSUE_COLORS.get(state.tools.tissue, _NOT_TUMOR)))
+
+
+def _draw_arrow(painter: QPainter, shaft: QLineF, text: str, *, handle: bool) -> None:
+    """Draw an arrow whose `shaft` runs from its tip to its tail."""
+    tip, tail = shaft.p1(), shaft.p2()
+    barbs = [
+        QLineF.fromPolar(_BARB_PIXELS, shaft.angle() + turn).translated(tip)
+        for turn in (-_BARB_DEGREES, _BARB_DEGREES)
+    ]
+    for pen in (QPen(QColor(0, 0, 0, 220), 4), QPen(QColor(ARROW_COLOR), 1.8)):
+        pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+        painter.setPen(pen)
+        painter.drawLines([shaft, *barbs])
+        if handle:
+            painter.drawEllipse(tail, _HANDLE_RADIUS, _HANDLE_RADIUS)
+    if text:
+        metrics, view = painter.fontMetrics(), QRectF(painter.window())
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, MAX_TEXT_PIXELS)
+        box = QRectF(0, 0, metrics.horizontalAdvance(text) + 6, metrics.height())
+        start, end = np.array([(tip.x(), tip.y()), (tail.x(), tail.y())])
+        box.moveCenter(QPointF(*text_center(start, end, box.width())))
+        if view.contains(tail):
+            box.moveLeft(max(0, min(box.left(), view.right() - box.width())))
+            box.moveTop(max(0, min(box.top(), view.bottom() - box.height())))
+        painter.fillRect(box, QColor(0, 0, 0, 170))
+        painter.drawText(box, Align.AlignCenter, text)
 
 
 def _draw_line(

@@ -4,6 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QGridLayout, QScrollBar, QSizePolicy, QStackedLayout, QWidget
 
+from gliomap.app.state.display.exam_report import add_key_image
 from gliomap.app.state.display.panes import PANES, SURFACE_CELL, follow_cursor_in_lightbox
 from gliomap.app.state.editing.gestures import Toolbox
 from gliomap.app.state.models.modes import Layout
@@ -94,6 +95,16 @@ class PaneGrid(QWidget):
         finally:
             for view in self.views:
                 view.anonymous = False
+
+    def add_key_image(self) -> None:
+        """Add the active slice view to the report."""
+        views = [view for view in self.views if view.isVisible()]
+        active = [view for view in views if view.number == self._state.layout.active_pane]
+        if (view := next(iter(active or views), None)) is None:
+            self._state.message.emit("A key image shows a slice. Restore the slice views first.")
+        else:
+            scale = view.pixels_per_mm
+            add_key_image(self._state, view.pane, (view.width() / scale, view.height() / scale))
 
     def _enlarge_surface(self) -> None:
         self._state.layout.toggle_maximized(len(PANES[Layout.PLANES]))

@@ -54,6 +54,7 @@ _PATHS = {
     "crosshair": "M12 3v6M12 15v6M3 12h6M15 12h6",
     "contrast": _circle(12, 12, 8.5) + "M12 3.5v17M12 7h6M12 10.3h8M12 13.7h8M12 17h6",
     "ruler": "M3 16L16 3l5 5L8 21zM7 12l2 2M10 9l2 2M13 6l2 2",
+    "arrow": "M4 20L13 11M4 13v7h7M14 4h7M17.5 4v7",
     "diameters": _circle(12, 12, 8.5) + "M6 18L18 6M8.5 8.5l7 7",
     "brush": "M20 3.5L10 12l2.5 2.5L21 4.5zM9 13.5c-4 0-2 5-6 6 4 2 9 0 8-4z",
     "eraser": "M9 20l-6-6L13 4l8 8-8 8zM7.5 9.5l8 8M9 20h12",

@@ -30,6 +30,7 @@ _COLUMNS = (
     *("merged_tissues", "merged_ml", "diameter_warnings", "check_reasons", "notes", *_MAKING),
     *("exclusion", "outer_length_mm", "outer_perpendicular_mm", "outer_product_mm2"),
     *("flair_length_mm", "flair_perpendicular_mm", "flair_product_mm2", "flair_measurable"),
+    "speck",
 )
 
 
@@ -134,6 +135,7 @@ def measurements_record(
                 and diameters_record(lesion.outer_diameters),
                 "flair_diameters": lesion.flair_diameters
                 and diameters_record(lesion.flair_diameters),
+                "speck": lesion.is_speck,
             }
             for number, lesion in enumerate(measurements.lesions, start=1)
         ],
@@ -198,7 +200,7 @@ def _rows(record: dict[str, Any]) -> Iterator[dict[str, Cell]]:
     }
     for lesion in record["lesions"]:
         row = {"item": "lesion", "number": lesion["number"], "side": lesion["side"]}
-        row |= volumes(lesion)
+        row |= {**volumes(lesion), "speck": "yes" if lesion["speck"] else "no"}
         row |= zip(("x_mm", "y_mm", "z_mm"), lesion["center_mm"], strict=True)
         for prefix in ("", "outer_", "flair_"):
             if diameters := lesion[f"{prefix}diameters"]:

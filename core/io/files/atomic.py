@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from gliomap.core.errors import InputError
-from gliomap.core.io.files.interruptions import defer_signals, remove_on_termination
+from gliomap.core.io.files.interruptions import commit_writing, defer_signals, remove_on_termination
 from gliomap.core.io.files.paths import full_suffix
 
 INCOMPLETE = "INCOMPLETE.txt"
@@ -50,6 +50,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     with _temporary_beside(path) as temporary:
         yield temporary
         _flush_file(temporary, path)
+        commit_writing()
         temporary.replace(path)
         _flush_folder(path.parent)
 
@@ -73,6 +74,7 @@ def atomic_files(
         yield temporaries
         for temporary, name in zip(temporaries, names, strict=True):
             _flush_file(temporary, folder / name)
+        commit_writing()
         with defer_signals():
             with atomic_path(folder / INCOMPLETE) as marker:
                 marker.write_text("An export was interrupted: these may not belong together.\n")

@@ -1,13 +1,56 @@
-"""Ctrl+C and termination while files are being written."""
+"""Ctrl+C, termination and canceling while files are being written."""
 
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 
+from gliomap.core.errors import Cancelled
+
 _files_to_remove: set[Path] = set()
+_writing: ContextVar["CancelableWriting | None"] = ContextVar("writing", default=None)
+
+
+class CancelableWriting:
+    """Lets any thread cancel a block that writes files, until the first is put in its place.
+
+    So the block either changes no file or ends as usual, and `cancel` tells which it will be.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._canceled = self._committed = False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Apply to the files that this thread writes during the block."""
+        token = _writing.set(self)
+        try:
+            yield
+        finally:
+            _writing.reset(token)
+
+    def cancel(self) -> bool:
+        """Cancel the writing, and return True unless it is too late."""
+        with self._lock:
+            self._canceled = not self._committed
+            return self._canceled
+
+    def commit(self) -> None:
+        """Raise `Cancelled` if it was canceled. Otherwise it no longer can be."""
+        with self._lock:
+            if self._canceled:
+                raise Cancelled
+            self._committed = True
+
+
+def commit_writing() -> None:
+    """Commit this thread's `CancelableWriting`, if it has one, before a file is replaced."""
+    if writing := _writing.get():
+        writing.commit()
 
 
 @contextmanager

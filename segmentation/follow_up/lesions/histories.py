@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from gliomap.core.metrics.diameters import Diameters, Exclusion
+from gliomap.core.metrics.measurements import SPECK_ML
 from gliomap.core.metrics.response.sizes import LesionSize
 from gliomap.core.metrics.response.terms import Basis, LesionKind
 from gliomap.core.metrics.response.thresholds import has_progressed
@@ -11,7 +12,6 @@ from gliomap.segmentation.follow_up.lesions import steady_diameters
 from gliomap.segmentation.follow_up.lesions.exam_memo import ExamMemo
 from gliomap.segmentation.follow_up.lesions.image_checks import Look, is_imaged, look_at
 from gliomap.segmentation.follow_up.lesions.matching import BRAIN_SHIFT_MM, Footprint, Track
-from gliomap.segmentation.follow_up.lesions.pieces import SPECK_ML
 from gliomap.segmentation.follow_up.lesions.steady_diameters import Outline
 from gliomap.segmentation.follow_up.lesions.tracking import Tracking, pieces_of
 

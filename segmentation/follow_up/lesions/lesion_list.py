@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from gliomap.core.metrics.measurements import SPECK_ML
 from gliomap.core.metrics.response.sizes import ExamSizes
 from gliomap.core.metrics.response.targets import propose_disease
 from gliomap.core.metrics.response.terms import Disease, LesionKind
@@ -15,7 +16,7 @@ from gliomap.segmentation.follow_up.lesions.histories import State, lesion_histo
 from gliomap.segmentation.follow_up.lesions.image_checks import missing_for
 from gliomap.segmentation.follow_up.lesions.lesion_rows import TrackedLesion
 from gliomap.segmentation.follow_up.lesions.matching import Track
-from gliomap.segmentation.follow_up.lesions.pieces import SPECK_ML, Piece
+from gliomap.segmentation.follow_up.lesions.pieces import Piece
 from gliomap.segmentation.follow_up.lesions.tracking import Tracking, pieces_of, track_lesions
 from gliomap.segmentation.follow_up.timeline import LesionNumber
 

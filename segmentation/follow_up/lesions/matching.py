@@ -9,7 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gliomap.core.geometry.volume import Array, Point
-from gliomap.segmentation.follow_up.lesions.pieces import SPECK_ML, ExamPieces, Piece, in_mm
+from gliomap.core.metrics.measurements import SPECK_ML
+from gliomap.segmentation.follow_up.lesions.pieces import ExamPieces, Piece, in_mm
 from gliomap.segmentation.preparation.registration.motion import Motion
 
 BRAIN_SHIFT_MM = 4.0  # how far a lesion may lie from where rigid alignment puts it

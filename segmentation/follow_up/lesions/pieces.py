@@ -17,11 +17,10 @@ from gliomap.core.metrics.components import (
     find_components,
 )
 from gliomap.core.metrics.lesion_diameters import LesionDiameters, measure_lesions
+from gliomap.core.metrics.measurements import SPECK_ML
 from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.tissues import Region, Tissue
 
-# A smaller piece is a speck, and starts no lesion. These are balls of 4.6 and 6.6 mm.
-SPECK_ML = {LesionKind.ENHANCING: 0.05, LesionKind.NON_ENHANCING: 0.15}
 MOST_PIECES = 100  # of a kind in one exam; no glioma has more, so the smaller rest count as specks
 _GAP_MM = 3.0  # fragments of a patchy ring lie this close, and are one piece
 _LEAST_FRAGMENT_ML = (

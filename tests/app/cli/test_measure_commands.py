@@ -83,3 +83,46 @@ def test_refusals(refused, case, halved, tmp_path):
     assert "gone.nii" in refused("measure", case, "--segmentation", tmp_path / "gone.nii")
     assert "--segmentation" in refused("measure", halved)
     assert "No case" in refused("report", "--segmentation", halved, "-o", tmp_path / "r.pdf")
+
+
+def test_a_report_is_finished_from_the_command_line(gliomap, refused, case, tmp_path):
+    (words := tmp_path / "words.txt").write_text("Größer als zuvor.", "utf-8-sig")
+    command = "report", case / "seg.nii.gz", "-o", tmp_path / "r.pdf"
+    keys = "--key-image", "Coronal 20 t1C: Note: the rim", "--key-image", "axial 7"
+    told = "--impression-file", words, "--reader", "Dr. B", "--no-automatic-images"
+    assert gliomap(*command, *keys, *told).status == 0
+    text = text_of(tmp_path / "r.pdf")
+    for expected in (
+        "T1c S coronal 20/",
+        "Note: the rim",
+        "FLAIR A axial 7/",
+        "zuvor. Dr. B Read by",
+    ):
+        assert expected in text
+    assert "lesion 1" not in text
+    assert "from 1 to 53" in refused(*command, "--key-image", "axial 54")
+    assert "ADC" in refused(*command, "--key-image", "axial 5 ADC")
+    words.write_bytes(b"\xff\xfe\x00")
+    assert "UTF-8" in refused(*command, "--impression-file", words)
+    workspace = "report", tmp_path / "a.gliomap", "-o", tmp_path / "s.pdf"
+    assert "its own images" in refused(*workspace, "--segmentation", words)
+
+
+def test_specks_are_summed_in_a_line_and_stay_in_the_totals(gliomap, tmp_path):
+    values = np.zeros((90, 20, 20), np.uint8)
+    # A lesion, the least enhancement that is one, and the least edema; then just less of each.
+    values[:10, :10, :10], values[20:25, :5, :2], values[30:35, :5, :6] = 4, 4, 2
+    values[40:47, :7, 0], values[50:55, :5, :6], values[50, 0, 0] = 4, 2, 0
+    nib.save(nib.Nifti1Image(values, np.eye(4)), file := tmp_path / "labels.nii")
+    command = "measure", "--segmentation", file, "--labels", "brats2021"
+    out = " ".join(gliomap(*command).out.split())
+    for expected in (
+        "Whole tumor 1.4",
+        "2 specks 0.2 0.1 <0.1 n/a <0.1",
+        "1 of 2",
+        "under 0.15 mL",
+    ):
+        assert expected in out
+    lesions = json.loads(gliomap(*command, "--json").out)["lesions"]
+    found = [(one["volumes_ml"]["whole"], one["speck"]) for one in lesions]
+    assert found == [(1, False), (0.15, False), (0.149, True), (0.05, False), (0.049, True)]

@@ -26,7 +26,7 @@ def test_the_core_never_passes_for_the_whole_tumor(new_viewer, contrast_alone, t
     viewer.segment()
     assert [entry.tissue for entry in legend_of(state)] == [Tissue.ENHANCING, Tissue.NECROSIS]
     heading, lesion, *_ = lesion_table(state.segmentations.shown)
-    assert heading[2] == "Core mL"
+    assert heading[2] == "Core\nmL"
     assert lesion[3]
     viewer.press("T", "B")
     assert viewer.tissues[state.camera.cursor]

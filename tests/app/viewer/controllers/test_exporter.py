@@ -1,4 +1,5 @@
 import json
+import threading
 
 import nibabel as nib
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from gliomap.app.viewer.command_table import Command
+from gliomap.core.io.files import atomic
 
 
 def test_corrected_labels_lie_on_the_source_in_the_cases_scheme(viewer, write_case, tmp_path):
@@ -80,3 +82,68 @@ def test_screenshots_go_to_a_file_and_to_the_clipboard(segmented, tmp_path):
     assert np.array_equal(saved[: view.shape[0], : view.shape[1]], view)
     assert QApplication.clipboard().image().size() == segmented.window.panes.size()
     QApplication.clipboard().clear()
+
+
+def pause_at(monkeypatch, name):
+    """Hold the writing thread at a step of `atomic`, until the second event is set."""
+    reached, go_on, step = threading.Event(), threading.Event(), getattr(atomic, name)
+
+    def paused(*arguments):
+        if threading.current_thread().name.startswith("ThreadPool") and "out" in str(arguments):
+            reached.set()
+            assert go_on.wait(20)
+        step(*arguments)
+
+    monkeypatch.setattr(atomic, name, paused)
+    return reached, go_on
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "choices"),
+    [
+        (Command.EXPORT_LABELS, "a.nii.gz", {}),
+        (Command.EXPORT_LABELS, "", {"Format": "STL"}),
+        (Command.EXPORT_CONFIDENCE, "a.nii.gz", {}),
+        (Command.EXPORT_MEASUREMENTS, "a.csv", {}),
+        (Command.REPORT, "a.pdf", {}),
+        (Command.SCREENSHOT, "", None),
+    ],
+)
+def test_a_canceled_export_changes_no_file(
+    segmented, tmp_path, monkeypatch, command, name, choices
+):
+    def export(**options):
+        segmented.choose(command)
+        if choices is not None:
+            segmented.accept(**choices)
+        segmented.give_path(out / (name or "a.png" * (choices is None)), **options)
+
+    def files():
+        return {path: (path.stat().st_ino, path.read_bytes()) for path in out.rglob("*")}
+
+    (out := tmp_path / "out").mkdir()
+    if name:
+        export()
+    before = files()
+    reached, go_on = pause_at(monkeypatch, "_flush_file")
+    export(settle=False)
+    segmented.qtbot.waitUntil(lambda: reached.is_set() and segmented.shows("Exporting"))
+    segmented.push("Cancel", segmented.window.status)
+    go_on.set()
+    assert segmented.window.controllers.exporter.finish()
+    assert (len(before), files()) == (bool(name), before)
+    assert segmented.shows("canceled")
+    assert not segmented.dialogs()
+
+
+def test_an_export_that_is_in_place_is_not_called_canceled(edited, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    reached, go_on = pause_at(monkeypatch, "_flush_folder")
+    edited.press("Ctrl+E")
+    edited.accept()
+    edited.give_path(out / "a", settle=False)
+    edited.qtbot.waitUntil(reached.is_set)
+    edited.press("Esc", settle=False)
+    go_on.set()
+    edited.settle()
+    assert edited.shows(f"Saved {out / 'a.nii.gz'}")

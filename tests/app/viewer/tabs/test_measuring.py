@@ -30,25 +30,26 @@ def test_a_ruler_measures_millimeters_and_can_be_moved_found_and_removed(opened)
     opened.drag(opened.view(Plane.SAGITTAL), (x, 4, 3), (x, 16, 15))
     assert opened.state.annotations.rulers[0].length_mm == pytest.approx(30, abs=0.3)  # 18 by 24
     opened.drag(opened.view(Plane.SAGITTAL), (x, 16, 15), (x, 4, 13))
-    table = opened.tab("Measure").rulers
+    table = opened.tab("Measure").annotations.table
     assert float(table.rows[1][1]) == pytest.approx(20, abs=0.3)
     opened.state.camera.cursor = (0, 0, 0)
     click_row(opened, table, 0)
     assert opened.state.camera.cursor == (x, 4, 8)
-    opened.push("Remove ruler")
+    opened.push("Remove")
     assert not opened.state.annotations.rulers
 
 
 def test_the_lesion_list_gives_diameters_and_jumps_to_each_lesion(two_lesions):
     table = two_lesions.tab("Measure").lesions
-    long, _, short = table.rows[1][3].split()
+    long, _, short = table.rows[1][-1].split()
     assert (float(long), float(short)) == pytest.approx((24, 18), abs=1.6)
-    assert table.rows[2][2:] == ["0.02", ""]
+    assert table.rows[0][2:4] == ["Whole\nmL", "Enh.\nmL"]
+    assert table.rows[2][2:] == ["0.02", "0.00", "1 speck"]
     for number, tissue in ((1, 2), (0, 4)):
         click_row(two_lesions, table, number)
         assert two_lesions.tissues[two_lesions.state.camera.cursor] == tissue
-    two_lesions.press("T")
-    assert two_lesions.tissues[two_lesions.state.camera.cursor] == 2
+    two_lesions.press("T")  # which passes over specks
+    assert two_lesions.tissues[two_lesions.state.camera.cursor] == 4
 
 
 def test_a_dragged_diameter_stays_square_warns_is_saved_and_can_be_reset(two_lesions, tmp_path):
@@ -97,7 +98,7 @@ def test_diameters_move_to_another_slice_are_drawn_anew_undone_and_saved(ring_an
     def in_flair():
         return measurements_of(state.segmentations.shown).lesions[1].flair_diameters
 
-    assert [cells[3].split()[0] for cells in table.rows[1:]] == ["ring", "FLAIR"]
+    assert [cells[-1].split()[0] for cells in table.rows[1:]] == ["ring", "FLAIR"]
     automatic = in_flair()
     state.camera.cursor = (2, 2, 17)
     viewer.push("In this slice")
