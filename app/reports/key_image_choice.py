@@ -62,10 +62,10 @@ def choose_images(
             if len(chosen) == limit:
                 break
             if all(frame.locate(line, line.start, line.end) is None for frame in frames) and (
-                key := _view_of_line(renderer, grid, line)
+                view := _view_of_line(renderer, grid, line)
             ):
-                chosen.append((key, f"{kind} {number}"))
-                frames.append(renderer.frame(key))
+                chosen.append((view, f"{kind} {number}"))
+                frames.append(renderer.frame(view))
     further = views[0][1:] if views else []
     return chosen + further[: max(_FIRST_ROW - len(chosen), 0)]
 

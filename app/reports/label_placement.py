@@ -38,7 +38,7 @@ class LabelPlacer:
 
     def __init__(self, side: float, taken: Sequence[LabelBox], lines: Sequence[Array]) -> None:
         self._side, self._taken = side, list(taken)
-        self._lines = np.array([np.linspace(*ends, _LINE_SAMPLES) for ends in lines])
+        self._lines = np.array([np.linspace(start, end, _LINE_SAMPLES) for start, end in lines])
 
     def place(self, size: Array, anchors: Sequence[tuple[Array, Array]]) -> LabelBox | None:
         """Take the best free box of a width and height, or return None if there is none.

@@ -108,7 +108,7 @@ def _milliliters(ml: float) -> str:
 
 def _diameters_text(diameters: Diameters) -> str:
     text = f"{diameters.long.length_mm:.1f} \N{MULTIPLICATION SIGN} {diameters.short.length_mm:.1f}"
-    return f"{diameters.remark} {text if diameters.measurable else f'({text})'}".strip()
+    return f"{diameters.remark}\n{text if diameters.measurable else f'({text})'}".strip()
 
 
 def _volume(layer: Layer, region: Region) -> str:

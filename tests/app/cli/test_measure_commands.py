@@ -100,7 +100,7 @@ def test_a_report_is_finished_from_the_command_line(gliomap, refused, case, tmp_
     ):
         assert expected in text
     assert "lesion 1" not in text
-    assert "from 1 to 53" in refused(*command, "--key-image", "axial 54")
+    assert "from 1 to 54" in refused(*command, "--key-image", "axial 55")
     assert "ADC" in refused(*command, "--key-image", "axial 5 ADC")
     words.write_bytes(b"\xff\xfe\x00")
     assert "UTF-8" in refused(*command, "--impression-file", words)

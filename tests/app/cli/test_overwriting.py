@@ -62,7 +62,7 @@ def test_probabilities_are_refused_before_the_case_is_read(refused):
 
 
 def test_a_full_disk_is_a_message(refused, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr("gliomap.app.reports.pdf_page.BaseDocTemplate.build", fail)
