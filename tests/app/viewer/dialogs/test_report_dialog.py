@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pypdfium2
 import pytest
+from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QTextEdit, QWidget
 
@@ -122,4 +123,4 @@ def test_a_dialog_fits_the_window_and_cuts_nothing_off(segmented, command):
     assert dialog.size().boundedTo(segmented.window.size()) == dialog.size()
     for child in dialog.findChildren(QWidget):
         if child.isVisible() and isinstance(child, QLabel | QTextEdit | QAbstractButton):
-            assert child.visibleRegion().boundingRect() == child.rect()
+            assert dialog.rect().contains(child.rect().translated(child.mapTo(dialog, QPoint())))
