@@ -178,8 +178,8 @@ class Segmenter:
         exam = state.timeline.exam(key)
         before = exam.shown
         same = next((one for one in exam.layers if _same_run(one, layer)), None)
-        if same and before and before.kind is LayerKind.JOINT and before.run == same.run:
-            same = before
+        joint = (one for one in reversed(exam.layers) if one.kind is LayerKind.JOINT)
+        same = same and next((one for one in joint if one.run == same.run), same)
         is_open = key == state.timeline.open_key
         # A stroke under way must stay on the layer where it began.
         if is_open and (self._toolbox.in_use or state.annotations.unfinished_path):
