@@ -11,6 +11,7 @@ from gliomap.app.rendering.key_images import ARROW_COLOR
 from gliomap.app.rendering.planes import Indices, Plane
 from gliomap.app.state.case.layer import drawn_diameters
 from gliomap.app.state.case.line_geometry import ends_of, lies_in_slice
+from gliomap.app.state.display.counted_diameters import counted_diameters
 from gliomap.app.state.display.panes import Pane, PaneContent
 from gliomap.app.state.editing.arrow_editing import MAX_TEXT_PIXELS, text_center
 from gliomap.app.state.models.modes import Overlay, Tool
@@ -51,14 +52,17 @@ def draw_annotations(
 
     shown = state.overlay.show_diameters and pane.plane(state) is Plane.AXIAL
     if shown and state.overlay.mode in (Overlay.TISSUES, Overlay.CONFIDENCE):
-        for found in drawn_diameters(pane.layer(state)):
+        counted = counted_diameters(state.timeline, exam) if own else []
+        for found in (*drawn_diameters(pane.layer(state)), *counted):
             long = ends_of(found.long, grid)
             # Another exam's lines may cross these slices. They go on the one at their middle.
             if abs((long[0][axis] + long[1][axis]) / 2 - index) <= 0.5:
-                is_outer = found.exclusion is Exclusion.RING
-                color = theme.UNCOUNTED if is_outer else theme.MEASURE
-                draw(found.long, color, found.remark, fixed=is_outer)
-                draw(found.short, color, fixed=is_outer)
+                fixed = found.exclusion is Exclusion.RING
+                color, remark = theme.UNCOUNTED if fixed else theme.MEASURE, found.remark
+                if found in counted:
+                    color, remark, fixed = theme.TEXT, "in the follow-up", True
+                draw(found.long, color, remark, fixed=fixed)
+                draw(found.short, color, fixed=fixed)
 
     for arrow in exam.arrows if own else ():
         if _is_seen(ends := ends_of(arrow.line, grid), axis, index, resliced=resliced):

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.display.counted_diameters import counted_diameters
 from gliomap.app.state.display.legend_entries import legend_of
 from gliomap.app.state.models.modes import Layout, Tool
 from gliomap.app.viewer.command_table import Command
@@ -302,3 +303,27 @@ def test_a_merged_lesion_keeps_its_number_in_the_views(pair):
     assert np.array_equal(pair.pixels(1), before)
     pair.tab("Measure")
     assert pair.shows("numbered by size")
+
+
+def test_diameters_that_only_the_follow_up_has_are_drawn(pair):
+    timeline, before = pair.state.timeline, pair.pixels(1)
+    assert counted_diameters(timeline, timeline.exams[0]) == []
+    first, second = timeline.follow_up.exams
+    found = second.lesions[0].diameters
+    halved = replace(found, long=Line(found.long.start, found.long.middle))
+    lesions = (replace(second.lesions[0], diameters=halved),)
+    timeline.follow_up = replace(
+        timeline.follow_up, exams=(first, replace(second, lesions=lesions))
+    )
+    assert counted_diameters(timeline, timeline.open_exam) == [halved]
+    assert not np.array_equal(pair.pixels(1), before)
+
+
+def test_running_again_after_a_correction_shows_the_joint_outline(pair):
+    segmentations = pair.state.segmentations
+    pair.segment()
+    run = next(one for one in segmentations.layers if one.kind is LayerKind.RUN)
+    segmentations.add(joint := replace(run, kind=LayerKind.JOINT))
+    segmentations.add(joint.copy_to_edit("mine"))
+    pair.segment()
+    assert segmentations.shown is joint
