@@ -26,6 +26,8 @@ DASH_GAP_COLOR: Color = (0, 0, 0)
 # The segmentation's edge, on top of the confidence map.
 BOUNDARY_COLOR: Color = (0, 170, 255)
 BRAIN_COLOR: Color = (0, 190, 140)
+# What a threshold lets be painted: a hue that no tissue has.
+PAINTABLE_COLOR: Color = (170, 60, 255)
 # Another sequence's edges, on top of the one that is being aligned.
 EDGE_COLOR: Color = (255, 190, 40)
 # By the values of `Agreement`: agreed, missed and extra.

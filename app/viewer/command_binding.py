@@ -7,13 +7,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from gliomap.app.state.display.navigation import go_to_next_lesion
-from gliomap.app.state.display.panes import scroll, shown_channel, toggle_maximized
+from gliomap.app.state.display.panes import active_pane, scroll, shown_channel, toggle_maximized
 from gliomap.app.state.models.modes import Layout, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.command_table import (
     CHANNELS,
     LAYOUTS,
     OVERLAYS,
+    RESHAPINGS,
     TISSUES,
     TOOLS,
     Actions,
@@ -147,7 +148,7 @@ class CommandBinding:
             Command.GO_TO_TUMOR: layer,
             Command.UNDO: editor.can_undo,
             Command.REDO: editor.can_redo,
-            Command.INTERPOLATE: editor.shown,
+            **dict.fromkeys((Command.INTERPOLATE, *RESHAPINGS.values()), editor.shown),
             Command.BRAIN_OVERLAY: state.current.brain,
             Command.ALIGNMENT_OVERLAY: len(images) > 1,
         }
@@ -249,6 +250,7 @@ def _set_switch(state: ViewerState, command: Command, on: bool) -> None:
 def _choices(state: ViewerState) -> dict[Command, bool]:
     """Tell for each command that chooses one of several values whether that is the chosen one."""
     return {
+        Command.THRESHOLD: state.tools.threshold is not None,
         Command.KEEP_ROLES: bool(state.current.opened and state.current.opened.keep_roles),
         **{command: tool is state.tools.active for tool, command in TOOLS.items()},
         **{command: tissue is state.tools.tissue for tissue, command in TISSUES.items()},
@@ -345,7 +347,22 @@ def _edit_handlers(state: ViewerState, controllers: ControllerSet) -> Handlers:
     def choose_tissue(tissue: Tissue) -> None:
         tools.tissue = tissue
 
+    def take_threshold() -> None:
+        state.take_threshold(active_pane(state).sequence(state))
+
+    def switch_threshold() -> None:
+        if tools.threshold:
+            tools.threshold = None
+        else:
+            take_threshold()
+
     return {
+        Command.THRESHOLD: switch_threshold,
+        Command.THRESHOLD_HERE: take_threshold,
+        **{
+            command: _in_turn(toolbox.release, partial(editor.reshape, how))
+            for how, command in RESHAPINGS.items()
+        },
         Command.UNDO: _in_turn(toolbox.release, editor.undo),
         Command.REDO: _in_turn(toolbox.release, editor.redo),
         Command.FINISH: toolbox.finish,

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMainWindow
 
 from gliomap.app.state.case.channels import SUBTRACTION
 from gliomap.app.state.models.modes import Layout, Overlay, Tool
+from gliomap.app.state.models.tools_model import Reshaping
 from gliomap.app.viewer.widgets.icons import icon
 from gliomap.core.tissues import Tissue
 
@@ -50,9 +51,15 @@ class Command(Enum):
     REDO = "Edit", "Redo", "Ctrl+Y Ctrl+Shift+Z", "redo"
     FINISH = "Edit", "Close the polygon", "Return Enter"
     INTERPOLATE = "Edit", "Interpolate between slices", "Shift+I"
+    GROW = "Edit", "Grow", "Ctrl+G"
+    SHRINK = "Edit", "Shrink", "Ctrl+Shift+G"
+    SMOOTH_LABELS = "Edit", "Smooth", "Shift+S"
+    REMOVE_ISLANDS = "Edit", "Remove small islands", "Shift+X"
     LARGER_BRUSH = "Edit", "Larger brush", "."
     SMALLER_BRUSH = "Edit", "Smaller brush", ","
     IN_3D = "Edit", "Brush and fill in 3-D", "Shift+D"
+    THRESHOLD = "Edit", "Paint within a threshold", "H"
+    THRESHOLD_HERE = "Edit", "Take the threshold at the crosshair", "Shift+H"
     EDEMA = "Edit", "Draw edema", "Ctrl+1"
     ENHANCING = "Edit", "Draw enhancing tumor", "Ctrl+2"
     NECROSIS = "Edit", "Draw necrosis", "Ctrl+3"
@@ -157,6 +164,12 @@ TOOLS = {tool: Command[f"{tool.name}_TOOL"] for tool in Tool}
 LAYOUTS = {layout: Command[f"{layout.name}_LAYOUT"] for layout in Layout}
 OVERLAYS = {overlay: Command[f"{overlay.name}_OVERLAY"] for overlay in Overlay}
 TISSUES = {Tissue[c.name]: c for c in Command if c.name in Tissue.__members__}
+RESHAPINGS = {
+    Reshaping.GROW: Command.GROW,
+    Reshaping.SHRINK: Command.SHRINK,
+    Reshaping.SMOOTH: Command.SMOOTH_LABELS,
+    Reshaping.REMOVE_ISLANDS: Command.REMOVE_ISLANDS,
+}
 CHANNELS = {
     command.text: command
     for command in (Command.T1, Command.T1C, Command.T2, Command.FLAIR, Command.SUBTRACTION_IMAGE)
@@ -176,7 +189,7 @@ STARTS_A_GROUP = {
     *(Command.SCREENSHOT, Command.CLOSE_CASE, Command.FINISH, Command.LARGER_BRUSH, Command.EDEMA),
     *(Command.STROKE_TOOL, Command.BRUSH_TOOL, Command.SHOW_METHOD, Command.NEXT_SEQUENCE),
     *(Command.CONTRAST, Command.SMOOTH, Command.TISSUES_OVERLAY, Command.REFERENCE),
-    *(Command.NEXT_SLICE, Command.ZOOM_IN, Command.SIDEBAR),
+    *(Command.NEXT_SLICE, Command.ZOOM_IN, Command.SIDEBAR, Command.GROW),
     *(Command.NEXT_DATE, Command.SUBTRACT_DATES, Command.SET_DATE),
     Command.DECISIONS_FOLDER,
 }

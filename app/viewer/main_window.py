@@ -120,7 +120,7 @@ class MainWindow(QMainWindow):
         self.pages: dict[str, QWidget] = {
             "Case": CaseTab(state, actions, controllers.preparer),
             "Segment": SegmentTab(state, actions, self.method_form),
-            "Correct": CorrectTab(state.tools, state.overlay, actions),
+            "Correct": CorrectTab(state, actions),
             "Measure": MeasureTab(state, actions),
             "Compare": CompareTab(
                 state, actions, layers, workers.comparing, controllers.report_error

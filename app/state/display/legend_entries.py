@@ -45,6 +45,8 @@ def legend_of(state: ViewerState) -> list[LegendEntry]:
     if state.current.opened is None:
         return []
     entries = [*_fills(state), *(_SUBTRACTION if state.comparison.subtracting else ())]
+    if state.tools.active_threshold:
+        entries.append(LegendEntry("Paintable", palette.PAINTABLE_COLOR))
     return [*entries, *[_REFERENCE] * _shows_reference(state)]
 
 

@@ -12,14 +12,17 @@ from gliomap.app.state.case.open_case import fixed_sequence
 from gliomap.app.state.display.exam_slice import ExamSlice
 from gliomap.app.state.display.panes import Pane, PaneContent
 from gliomap.app.state.models.modes import Layout, Overlay
+from gliomap.app.state.models.tools_model import Threshold
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array
 from gliomap.core.metrics.agreement import Agreement, difference
 from gliomap.core.tissues import TISSUE_COLORS, Color, Region
+from gliomap.segmentation.editing.paint_limits import in_range
 
 # Of the edges' gradients. Weaker edges are left out of the alignment overlay.
 _EDGE_PERCENTILE = 70
+_PAINTABLE_OPACITY = 0.3  # faint enough to judge the image through it
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +36,13 @@ class OverlayFill:
 
 @dataclass(eq=False)
 class SliceScene:
-    """The overlay of one slice. `lines` hold edges as `compositing.outlines` gives them."""
+    """The overlay of one slice. `lines` hold edges as `compositing.outlines` gives them.
+
+    `paintable` shows a threshold, and lies under the fill.
+    """
 
     fill: OverlayFill | None = None
+    paintable: OverlayFill | None = None
     lines: list[tuple[Color, Array]] = field(default_factory=list)
 
     def set_fill(self, values: Array, table: Array, corner: tuple[int, int] = (0, 0)) -> None:
@@ -52,6 +59,12 @@ def scene_of(state: ViewerState, pane: Pane) -> SliceScene:
     reference = cut.exam.opened.reference
     if state.overlay.visible:
         _add_overlay(scene, state, pane, cut)
+        if limit := _threshold_of(state, pane):
+            inside = in_range(
+                cut.image(cut.exam.opened.channels[limit.channel]), limit.low, limit.high
+            )
+            table = compositing.color_table({1: palette.PAINTABLE_COLOR}, _PAINTABLE_OPACITY)
+            scene.paintable = OverlayFill(inside.view(np.uint8), table, (0, 0))
     if reference and outlines_reference(state, cut.exam):
         tissues, corner = _labeled_part(reference, cut)
         if (edges := compositing.outlines(tissues).get(reference_region(state))) is not None:
@@ -118,6 +131,16 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
         (drawn_overlay(state), overlay.visible, overlay.region, state.layout.mode),
         (overlay.opacity, overlay.outlined, overlay.hidden_tissues),
         state.clustering.picked,
+        _threshold_of(state, pane),
+    )
+
+
+def _threshold_of(state: ViewerState, pane: Pane) -> Threshold | None:
+    is_open = pane.exam(state).key == state.timeline.open_key
+    return (
+        state.tools.active_threshold
+        if is_open and pane.content is PaneContent.SHOWN_LAYER
+        else None
     )
 
 

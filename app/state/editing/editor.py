@@ -11,9 +11,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gliomap.app.state.case.layer import DRAWN_BY_HAND, Layer, LayerKind
+from gliomap.app.state.editing.edit_message import describe_edit
 from gliomap.app.state.editing.line_history import LineHistory
+from gliomap.app.state.editing.reshaping_job import reshaping_job
 from gliomap.app.state.jobs import CachedJob, Job, JobRunner, OnError
 from gliomap.app.state.models.modes import Overlay
+from gliomap.app.state.models.tools_model import Reshaping
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.boxes import EMPTY_BOX, absolute_box, bounding_box, box_shape
@@ -23,8 +26,10 @@ from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import Authorship, LabelRecord
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Region, Tissue
+from gliomap.segmentation.editing.edit_summary import summarize_edit
 from gliomap.segmentation.editing.fill import connected, lesion_at
 from gliomap.segmentation.editing.interpolation import interpolate
+from gliomap.segmentation.editing.paint_limits import in_range
 from gliomap.segmentation.editing.selection import Edit, Selection, paint
 
 if TYPE_CHECKING:
@@ -51,7 +56,7 @@ class Editor:
         self._assistants: dict[object, CachedJob[Assistant]] = {}
         self._lines = LineHistory(state)
         self._reported_protection = False
-        state.current.opened_changed.connect(self._forget_assistants)
+        state.current.opened_changed.connect(self._forget_images)
         state.current.switched.connect(runner.cancel)
 
     @property
@@ -66,8 +71,17 @@ class Editor:
 
     def paint(self, selection: Selection, tissue: Tissue) -> None:
         """Paint one dab of a stroke, which `end_stroke` completes."""
-        layer = self._editable_layer()
-        self._apply(layer, paint(layer.labels.tissues, selection, self._value(tissue)))
+        state, layer, box = self._state, self._editable_layer(), selection.box
+        if limit := state.tools.active_threshold:
+            values = state.contrast.channels[limit.channel].values(lambda image: image[box])
+            selection = selection.where(in_range(values, limit.low, limit.high))
+        edit = paint(layer.labels.tissues, selection, self._value(tissue))
+        allowed, now = self._unprotected(layer, edit), layer.labels.tissues[edit.box]
+        if layer.apply(allowed):
+            state.segmentations.painted.emit()
+        elif not self._reported_protection and (edit.tissues != now).any():
+            self._reported_protection = True
+            state.message.emit(_PROTECTED)
 
     def end_stroke(self, selection: Selection, tissue: Tissue) -> None:
         """Complete a stroke, whose dabs together make up `selection`."""
@@ -153,6 +167,11 @@ class Editor:
 
         self._start_edit(job)
 
+    def reshape(self, how: Reshaping) -> None:
+        """Grow, shrink or smooth the chosen target or the brain mask, or remove its islands."""
+        if self.shown:
+            self._start_edit(reshaping_job(self._state, how))
+
     def label_cluster(self, cluster: int, tissue: Tissue) -> None:
         """Give a tissue to every voxel of a cluster."""
         if clusters := self._state.clustering.clusters:
@@ -230,8 +249,8 @@ class Editor:
             self._assistants = {key: CachedJob(assistant)}
         return self._assistants[key]
 
-    def _forget_assistants(self) -> None:
-        self._assistants = {}
+    def _forget_images(self) -> None:
+        self._assistants, self._state.tools.threshold = {}, None
 
     def _shown_strokes(self) -> list[tuple[Selection, Tissue]]:
         return list(self._strokes.get(self.shown, ())) if self.shown else []
@@ -268,7 +287,8 @@ class Editor:
     def _start_edit(self, job: _EditJob, *, protect: bool = True) -> Layer:
         """Queue an edit of the shown layer, and return the layer that will get it."""
         state, segmentations, source = self._state, self._state.segmentations, self.shown
-        layer = self._editable_layer()
+        layer, plane = self._editable_layer(), state.tools.drawn_plane
+        slicer = state.camera.slicer(plane)
 
         def start() -> None:
             before = layer.snapshot()
@@ -290,31 +310,28 @@ class Editor:
             if layer.snapshot() is not before:  # voxels painted in the meantime stay as painted
                 now = layer.labels.tissues[edit.box]
                 edit = Edit(edit.box, np.where(now == before.tissues[edit.box], edit.tissues, now))
-            if not edit.tissues.size:
-                state.message.emit(_NO_CHANGE)
-            self._apply(layer, edit, protect=protect)
+            allowed = self._unprotected(layer, edit) if protect else edit
+            summary = summarize_edit(layer.labels, allowed)
+            if layer.apply(allowed):
+                segmentations.painted.emit()
+                state.message.emit(describe_edit(summary, plane, slicer))
+            else:
+                state.message.emit(_PROTECTED if edit.tissues.size else _NO_CHANGE)
             self._end_step(layer)
             drop_if_untouched()
 
         self._runner.when_idle(start)
         return layer
 
-    def _apply(self, layer: Layer, edit: Edit, *, protect: bool = True) -> None:
+    def _unprotected(self, layer: Layer, edit: Edit) -> Edit:
+        """Leave out of an edit the tissues that are hidden, or not to be painted over."""
         state, now = self._state, layer.labels.tissues[edit.box]
         free = state.tools.paint_over - state.overlay.hidden_tissues
-        is_brain = any(layer is exam.brain for exam in state.timeline.exams)
-        if protect and not is_brain and len(free) < len(Tissue):
-            allowed = np.where(lookup_table(dict.fromkeys(free, 1))[now], edit.tissues, now)
-            if (
-                not self._reported_protection
-                and (allowed == now).all()
-                and (edit.tissues != now).any()
-            ):
-                self._reported_protection = True
-                state.message.emit(_PROTECTED)
-            edit = Edit(edit.box, allowed)
-        if layer.apply(edit):
-            state.segmentations.painted.emit()
+        if len(free) == len(Tissue) or any(layer is exam.brain for exam in state.timeline.exams):
+            return edit
+        return Edit(
+            edit.box, np.where(lookup_table(dict.fromkeys(free, 1))[now], edit.tissues, now)
+        )
 
     def _end_step(self, layer: Layer) -> None:
         layer.history.end_step()

@@ -17,7 +17,7 @@ from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.overlay_model import OverlayModel
 from gliomap.app.state.models.segmentations_model import SegmentationsModel
 from gliomap.app.state.models.timeline_model import TimelineModel
-from gliomap.app.state.models.tools_model import ToolsModel
+from gliomap.app.state.models.tools_model import Threshold, ToolsModel
 from gliomap.app.state.models.worklist_model import WorklistModel
 from gliomap.core.tissues import Region, Tissue
 
@@ -103,6 +103,12 @@ class ViewerState:
             self.worklist.place(self.worklist.listed_exams, key)
             self.annotations.unfinished_path = None
             self.clustering.set_clusters(None)
+
+    def take_threshold(self, name: str) -> None:
+        """Limit painting to what looks like the cursor's voxel in an image, if the exam has it."""
+        if (opened := self.current.opened) and name in opened.channels:
+            channel = opened.channels[name]
+            self.tools.set_threshold(Threshold.around(name, channel, self.camera.cursor))
 
     def step_exam(self, steps: int) -> None:
         """Open a later exam, or an earlier one if `steps` is negative, stopping at the ends."""

@@ -29,6 +29,7 @@ class LegendPanel(StatePanel):
             state.layout.mode_changed,
             state.timeline.exams_changed,
             state.comparison.changed,
+            state.tools.changed,
             state.overlay.show_reference_changed,
             state.overlay.region_changed,
             state.clustering.changed,

@@ -1,13 +1,14 @@
 """The Correct tab: the tissue to draw, and the chosen tool's settings."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QSlider
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QSlider, QTabWidget
 
 from gliomap.app.rendering.palette import TISSUE_NAMES
 from gliomap.app.state.models.modes import Overlay, Tool
-from gliomap.app.state.models.overlay_model import OverlayModel
-from gliomap.app.state.models.tools_model import BRUSH_LIMITS_MM, ToolsModel
-from gliomap.app.viewer.command_table import TISSUES, TOOLS, Actions, Command
+from gliomap.app.state.models.tools_model import BRUSH_LIMITS_MM
+from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.viewer.command_table import RESHAPINGS, TISSUES, TOOLS, Actions, Command
+from gliomap.app.viewer.tabs.correct_forms import ReshapeForm, ThresholdForm, number_box
 from gliomap.app.viewer.widgets.controls import (
     ChoiceBox,
     Paragraphs,
@@ -17,6 +18,7 @@ from gliomap.app.viewer.widgets.controls import (
     label,
     row,
     section,
+    widget_of,
 )
 from gliomap.app.viewer.widgets.icons import swatch
 from gliomap.app.viewer.widgets.panel import Panel
@@ -47,7 +49,8 @@ _PAINT_OVER = {
 class CorrectTab(Panel):
     """The tools' hints and settings, and the tissue to draw."""
 
-    def __init__(self, tools: ToolsModel, overlay: OverlayModel, actions: Actions) -> None:
+    def __init__(self, state: ViewerState, actions: Actions) -> None:
+        tools, overlay = state.tools, state.overlay
         super().__init__(tools.changed, overlay.mode_changed)
         self._tools, self._overlay = tools, overlay
         self._tool, self._hint = label(role="title"), Paragraphs("muted")
@@ -59,11 +62,7 @@ class CorrectTab(Panel):
             choice.setIcon(swatch(TISSUE_COLORS.get(tissue, (0, 0, 0))))
             tissues.addWidget(choice, *divmod(number, 2))
 
-        self._size = QDoubleSpinBox(decimals=1, suffix=" mm")
-        self._size.setKeyboardTracking(False)
-        self._size.setAccessibleName("Brush size")
-        self._size.setRange(*BRUSH_LIMITS_MM)
-        self._size.valueChanged.connect(tools.set_brush)
+        self._size = number_box("Brush size", tools.set_brush, BRUSH_LIMITS_MM, " mm")
         self._slider = QSlider(Qt.Orientation.Horizontal)
         self._slider.setRange(*(round(2 * mm) for mm in BRUSH_LIMITS_MM))
         self._slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -74,21 +73,36 @@ class CorrectTab(Panel):
             button_for(actions[TOOLS[tool]], text)
             for tool, text in ((Tool.STROKE, "Stroke"), (Tool.PIECE, "Piece"), (Tool.SEED, "Start"))
         ]
+        by_hand = column(
+            row(label("Brush", "muted"), self._slider, self._size),
+            checkbox_for(actions[Command.IN_3D]),
+            row(label("Paint over", "muted"), self._over.shrinkable()),
+            ThresholdForm(state, actions),
+            self._interpolate,
+        )
+        # Both forms together would not fit a laptop's screen.
+        self._forms = QTabWidget()
+        self._forms.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for title, form in (("By hand", by_hand), ("Reshape", column(ReshapeForm(state, actions)))):
+            form.setContentsMargins(12, 8, 12, 4)
+            form.addStretch(1)
+            self._forms.addTab(widget_of(form), title)
         self.setLayout(
             column(
                 section("Assisted", row(*assisted), self._tool, self._hint),
                 section("Tissue", tissues),
-                section(
-                    "By hand",
-                    row(label("Brush", "muted"), self._slider, self._size),
-                    checkbox_for(actions[Command.IN_3D]),
-                    row(label("Paint over", "muted"), self._over.shrinkable()),
-                    self._interpolate,
-                ),
-                None,
+                self._forms,
                 spacing=0,
             )
         )
+        self._forms.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        tools.active_changed.connect(self._show_by_hand)
+        for command in RESHAPINGS.values():
+            actions[command].triggered.connect(lambda: self._forms.setCurrentIndex(1))
+
+    def _show_by_hand(self) -> None:
+        if self._tools.active in _HINTS:
+            self._forms.setCurrentIndex(0)
 
     def refresh(self) -> None:
         """Show the chosen tool's hint and settings."""

@@ -64,7 +64,7 @@ class SliceImage:
         slice_key = cut.key
         values = self._cache.get((channel, slice_key), lambda: cut.image(channel))
         scene = scene_key(state, pane), slice_key
-        fill, lines = self._cache.get(scene, lambda: _drawable(scene_of(state, pane)))
+        fills, lines = self._cache.get(scene, lambda: _drawable(scene_of(state, pane)))
         appearance = (channel, slice_key, window, contrast.smooth, size, density, to_screen)
         if self._changed("grayscale", appearance):
             self._grayscale = _canvas(self._grayscale, size, density)
@@ -72,14 +72,14 @@ class SliceImage:
             with QPainter(self._grayscale) as painter:
                 painter.setTransform(to_screen)
                 self._draw_gray(painter, values, window, QRectF(QPointF(), size))
-        if not (fill or lines):
+        if not (fills or lines):
             return self._grayscale
         if self._changed("composite", (appearance, scene)):
             self._composite = _canvas(self._composite, size, density)
             with QPainter(self._composite) as painter:
                 painter.drawImage(0, 0, self._grayscale)
                 painter.setTransform(to_screen)
-                if fill:
+                for fill in fills:
                     painter.drawImage(*fill)
                 # A wider pen would be many times slower than a hairline drawn twice.
                 for shift in np.arange(round(density)) / density:
@@ -123,9 +123,9 @@ def _canvas(old: QImage, size: QSize, density: float) -> QImage:
 
 def _drawable(
     scene: SliceScene,
-) -> tuple[tuple[QPointF, QImage] | None, list[tuple[QColor, QPainterPath]]]:
-    fill = (QPointF(*scene.fill.corner), _colored(scene.fill)) if scene.fill else None
-    return fill, [(QColor(*color), _path(edges)) for color, edges in scene.lines]
+) -> tuple[list[tuple[QPointF, QImage]], list[tuple[QColor, QPainterPath]]]:
+    fills = [(QPointF(*one.corner), _colored(one)) for one in (scene.paintable, scene.fill) if one]
+    return fills, [(QColor(*color), _path(edges)) for color, edges in scene.lines]
 
 
 def _colored(fill: OverlayFill) -> QImage:
