@@ -25,7 +25,7 @@ from accuracy import (
     simulated_raw_exams,
 )
 from cohort import DataFolder
-from fitting import enhancing_lesions, whole_tumor
+from fitting import enhancing_lesions, strokes, whole_tumor
 from threadpoolctl import threadpool_info
 from timing import scaling, speed
 
@@ -53,6 +53,7 @@ ACCURACY: Sections = {
     "follow": ("Following a patient", follow_up.follow_up),
     "alignment": ("Aligning exams", earlier_exams.alignment),
     "correction": ("Assisted correction", correction.assisted_correction),
+    "strokes": ("Cross-validation of strokes", strokes.stroke_decisions),
     "tables": ("Clustering tables", labeled_tables.clustering_accuracy),
 }
 TIMING: Sections = {

@@ -1,6 +1,7 @@
 """Which boundary a stroke moves."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 def nesting_depth(tissue: Tissue) -> int:
     """Return 0 for a tissue outside the tumor, 1 in the edema, and 2 in the core."""
     return sum(tissue in REGION_TISSUES[region] for region in (Region.WHOLE, Region.CORE))
+
+
+class Move(Enum):
+    """The kinds of stroke. Renaming a tissue within the core counts as growing it."""
+
+    ADD = auto()
+    REMOVE = auto()
+    GROW_CORE = auto()
+    SHRINK_CORE = auto()
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,15 @@ class RelabelRule:
     def adds_tumor(self) -> bool:
         """Whether the stroke lies on background."""
         return self.source is Tissue.BACKGROUND
+
+    @property
+    def move(self) -> Move:
+        """The kind of stroke."""
+        if self.adds_tumor:
+            return Move.ADD
+        if self.tissue is Tissue.BACKGROUND:
+            return Move.REMOVE
+        return Move.SHRINK_CORE if self.inward < 0 else Move.GROW_CORE
 
     @property
     def is_solid(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from gliomap.segmentation.editing.assistance.assistant_features import Assistant
 from gliomap.segmentation.editing.assistance.distance_maps import distance_mm, geodesic_distance
 from gliomap.segmentation.editing.assistance.islands import ISLAND_MM3, small_islands
 from gliomap.segmentation.editing.assistance.relabel_rule import RelabelRule
+from gliomap.segmentation.editing.assistance.stroke_decisions import STROKE_DECISIONS
 from gliomap.segmentation.imaging.detail_grid import (
     DETAIL_SPACING,
     EVERY_OTHER,
@@ -24,17 +25,21 @@ from gliomap.segmentation.imaging.detail_grid import (
 from gliomap.segmentation.imaging.filters import blur, local_mean
 from gliomap.segmentation.imaging.masks import components_touching
 from gliomap.segmentation.imaging.working_grid import SPACING, STEP_MM
+from gliomap.segmentation.tumor.decision import Decision
 from gliomap.segmentation.tumor.enclosure import enclosure
 
 REACH_MM = 50  # the farthest that a change goes from the stroke
 _FADE_MM = 12  # the last part of the reach, over which a change fades out
+_FADE_STEP_MM = 4  # the log odds fall by the square of these steps into that part
 _NEARBY_MM = 12  # the distance beyond which examples count as far from the stroke
 _SAME_ERROR_MM = 8  # within about this distance, the other tissue is no reliable example
 _DEEPEST_MM = 30  # distances from the present boundary are clipped here
 _SURROUNDINGS_MM = 5  # sigma of the cue "surroundings"
-_SMOOTHING_MM = 0.6  # sigma of the smoothing of the summed cues
+_CONTRAST_MM = 4  # sigma of the mean appearance nearby
+_USUAL_STROKE_MM2 = 60  # a larger stroke tells of a larger mistake, ...
+_STROKE_LIMITS_MM2 = (30, 130)  # ... within the sizes that the weights were fitted to
 _ALIKE_SPREADS = 1.5  # up to this Mahalanobis distance, tissue is no obstacle
-_OPPOSED_WEIGHT = 20  # of the penalty for being nearer to an opposed stroke
+_OPPOSED_MM = 10  # over which the hold of an opposed stroke falls to a third
 _THICK_MM = 5  # a stroke that adds tumor farther from it is learned twice
 # So far from any tumor, a stroke's distance from it tells nothing of the mistake's size.
 _ISOLATED_MM = 25
@@ -47,21 +52,6 @@ _ISLAND_REACH_MM = 10  # how far around the change islands are looked for
 
 Cues = Mapping[str, Array | float]
 Examples = tuple[Array, Array, Array]
-
-# A voxel changes where the weighted sum of its cues is positive.
-_CUE_WEIGHTS = {
-    "bias": -3.4,
-    "new_tumor": -5.5,
-    "appearance": 1.0,
-    "prototypes": 1.5,
-    "distance": -3.0,
-    "geodesic_distance": -0.8,
-    "depth": 4.25,
-    "deeper": -3.5,
-    "adjacent": 4.5,
-    "surroundings": 5.0,
-    "enclosed": 3.5,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,23 +83,15 @@ class StrokeGrower:
 
     def changes(self) -> Array:
         """Mask the 1 mm voxels to change in the box: one piece with the stroke, but for gaps."""
-        place = _weighted(self._position_cues()) - self._penalty
-        beside = blur(self._target_side, 1, DETAIL_SPACING)
         changes = np.zeros_like(self.stroke)
-        for _ in range(2 if self._needs_second_round else 1):
-            examples = self._examples(changes)
-            appearance = Appearance.learn(self._detail, self.stroke, *examples)
-            margin = upsample_2x(place + _weighted(self._tissue_cues(appearance, examples)))
-            margin += _weighted(
-                {"adjacent": beside, "appearance": appearance.log_odds(self._detail)}
-            )
-            likely = blur(margin, _SMOOTHING_MM, DETAIL_SPACING) > 0
-            likely &= self.editable & ~self.opposed
+        for _ in range(self.rounds):
+            # The odds are not smoothed, which would wipe out a rim of one or two voxels.
+            likely = (self.log_odds(*self.cues(changes)) > 0) & self.editable & ~self.opposed
             # A rim comes in patches. Those that lie on the boundary need not quite touch.
             patches = (downsample_2x(likely) > 0) | self._seeds
             linked = upsample_2x(components_touching(patches, self._seeds)) > 0.25
             changes = components_touching(
-                likely & linked | self.stroke, self.stroke | (beside > 0.2)
+                likely & linked | self.stroke, self.stroke | (self._adjacent > 0.2)
             )
         largest = _ISLAND_SHARE * np.count_nonzero(changes) if self.rule.is_solid else 0
         inner = box_around(changes, _ISLAND_REACH_MM)
@@ -118,6 +100,34 @@ class StrokeGrower:
             rest, changes[inner], self.opposed[inner], max(largest, ISLAND_MM3)
         )
         return changes
+
+    def log_odds(self, coarse: Cues, fine: Cues) -> Array:
+        """Weigh the `cues` into each 1 mm voxel's log odds of sharing the stroke's mistake."""
+        decision = STROKE_DECISIONS[self.rule.move]
+        fade = ((self._distance - (REACH_MM - _FADE_MM)).clip(min=0) / _FADE_STEP_MM) ** 2
+        odds: Array = upsample_2x(_weighted(decision, coarse) + decision.start - fade)
+        odds += _weighted(decision, fine)
+        return odds
+
+    def cues(self, changes: Array) -> tuple[Cues, Cues]:
+        """Compute the cues of the working grid and those at 1 mm, given the `changes` so far."""
+        examples = self._examples(changes)
+        appearance = Appearance.learn(self._detail, self.stroke, *examples)
+        odds = appearance.log_odds(self._detail)
+        distance = appearance.mahalanobis_distance(self.case_features.coarse[:, *self.box])
+        obstacles = (distance - _ALIKE_SPREADS).clip(0, 3) + 2 * ~self._brain
+        # An outline follows local contrast, so a voxel is compared with both sides nearby.
+        nearby = partial(
+            local_mean, downsample_2x(odds), sigma=_CONTRAST_MM, spacing=SPACING, prior=0
+        )
+        coarse = {
+            **self._position_cues,
+            "prototypes": self._prototype_odds(examples),
+            "geodesic_distance": np.log1p(geodesic_distance(obstacles, self._seeds)),
+            "appearance_around": nearby(downsample_2x(self.editable)),
+            "appearance_across": nearby(downsample_2x(self._target_side) * self._brain),
+        }
+        return coarse, {"adjacent": self._adjacent, "appearance": odds}
 
     def enclosed_content(self, changes: Array) -> Array:
         """Mask what the core surrounds once the `changes` have closed an enhancing ring."""
@@ -150,17 +160,18 @@ class StrokeGrower:
         return gone
 
     @property
-    def _needs_second_round(self) -> bool:
-        """Whether to learn again, with what the first round found as an example.
+    def rounds(self) -> int:
+        """How often to learn: a second round has what the first found as an example.
 
         The rest of a mistake passes for an example of the other tissue, until it is found. At the
         tumor's outline that matters only for a thick mistake, and a second round of removing would
         eat into faint edema.
         """
         if self.rule.adds_tumor:
-            return self.boundary_distance_mm > _THICK_MM
-        return self.rule.tissue is not Tissue.BACKGROUND
+            return 2 if self.boundary_distance_mm > _THICK_MM else 1
+        return 1 if self.rule.tissue is Tissue.BACKGROUND else 2
 
+    @cached_property
     def _position_cues(self) -> Cues:
         brain, target_side = self._brain, downsample_2x(self._target_side)
         # A stroke far from the present boundary tells of a thick mistake, and one near it of a rim.
@@ -171,9 +182,12 @@ class StrokeGrower:
         distance = np.minimum(
             self._distance, distance_mm(downsample_2x(self.agreeing) > 0, REACH_MM)
         )
+        # Seen flat, so that thick slices make a stroke no larger.
+        area = max(np.count_nonzero(self.stroke.any(axis=axis)) for axis in range(3))
+        from_opposed = distance_mm(downsample_2x(self.opposed) > 0, REACH_MM)
         return {
-            "bias": 1.0,
-            "new_tumor": self.rule.adds_tumor,
+            "stroke_area": float(np.log(np.clip(area, *_STROKE_LIMITS_MM2) / _USUAL_STROKE_MM2)),
+            "opposed": np.exp(-from_opposed / _OPPOSED_MM),
             "distance": np.log1p(distance / STEP_MM),
             "depth": float(depth),
             "deeper": deeper,
@@ -181,13 +195,9 @@ class StrokeGrower:
             "enclosed": enclosure(np.maximum(target_side * brain, self._seeds)),
         }
 
-    def _tissue_cues(self, appearance: Appearance, examples: Examples) -> Cues:
-        distance = appearance.mahalanobis_distance(self.case_features.coarse[:, *self.box])
-        obstacles = (distance - _ALIKE_SPREADS).clip(0, 3) + 2 * ~self._brain
-        return {
-            "prototypes": self._prototype_odds(examples),
-            "geodesic_distance": np.log1p(geodesic_distance(obstacles, self._seeds)),
-        }
+    @cached_property
+    def _adjacent(self) -> Array:
+        return blur(self._target_side, 1, DETAIL_SPACING)
 
     @cached_property
     def _detail(self) -> Array:
@@ -214,16 +224,6 @@ class StrokeGrower:
     @cached_property
     def _distance(self) -> Array:
         return distance_mm(self._seeds, REACH_MM)
-
-    @cached_property
-    def _penalty(self) -> Array:
-        """What holds a change back: the end of its reach, and being nearer to an opposed stroke."""
-        penalty: Array = (self._distance - (REACH_MM - _FADE_MM)).clip(min=0) ** 2 / 4
-        if self.opposed.any():
-            from_opposed = distance_mm(downsample_2x(self.opposed) > 0, REACH_MM)
-            ratio = (self._distance + 2) / (from_opposed + 2)
-            penalty += _OPPOSED_WEIGHT * np.log(ratio).clip(min=0)
-        return penalty
 
     def _examples(self, changes: Array) -> Examples:
         """Weight examples: the stroke's tissue nearby, and the mistaken one nearby and farther.
@@ -254,5 +254,5 @@ class StrokeGrower:
         return odds
 
 
-def _weighted(cues: Cues) -> Array:
-    return np.asarray(sum(_CUE_WEIGHTS[name] * cue for name, cue in cues.items()), np.float32)
+def _weighted(decision: Decision, cues: Cues) -> Array:
+    return np.asarray(sum(decision.weights[name] * cue for name, cue in cues.items()), np.float32)
