@@ -45,7 +45,7 @@ def _sheets(mask: Array, blurred: Array, sigmas: Array) -> Array:
     return sheets
 
 
-def _highest(values: Array, among: Array, count: int) -> Array:
+def _highest(values: Array, among: Array, count: int | np.integer) -> Array:
     """Mask the `count` highest values among some voxels."""
     chosen = np.zeros(among.shape, np.bool_)
     if count:

@@ -107,6 +107,18 @@ def test_a_dab_brings_back_missing_edema_in_3d(assistant, truth):
     assert repaired_share(assistant, truth) > 0.6
 
 
+def test_a_dab_brings_back_a_thin_rim_well_beyond_itself(assistant, truth):
+    whole = truth.tissues > 0
+    rim = whole & ~ndimage.binary_erosion(whole) & (truth.tissues == Tissue.EDEMA)
+    labels = relabelled(truth, rim, Tissue.BACKGROUND)
+    voxel = tuple(np.argwhere(rim)[rim.sum() // 2])
+    stroke = brush(truth.geometry, voxel, voxel, 20, 2)
+    edit = assistant.stroke(labels, stroke.where(rim[stroke.box]), Tissue.EDEMA)
+    added = after(labels, edit).tissues != labels.tissues
+    assert added[rim & ball(truth, voxel, 40)].mean() > 0.7
+    assert rim[added].mean() > 0.8
+
+
 def test_not_tumor_removes_a_leak_and_spares_the_tumor(case, assistant, truth):
     healthy = (case.scan.images[Modality.T1] > 0) & (truth.tissues == 0)
     leak = healthy & ball(truth, deepest(truth.tissues == Tissue.EDEMA), 40)
