@@ -116,7 +116,10 @@ class ReshapeForm(Panel):
         islands = button_for(actions[Command.REMOVE_ISLANDS], "Remove islands under")
         self.setLayout(
             column(
-                row(self._target, self._scope), row(*by_distance, self._mm), row(islands, self._ml)
+                row(self._target, self._scope),
+                row(label("By", "muted"), self._mm, None),
+                row(*by_distance),
+                row(islands, self._ml),
             )
         )
 
