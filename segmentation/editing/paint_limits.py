@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from gliomap.core.case import Scan
 from gliomap.core.errors import InputError
+from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
 from gliomap.segmentation.editing.selection import Selection
@@ -89,5 +90,8 @@ def brain_of(scan: Scan, progress: Progress | None = None) -> NDArray[np.bool_]:
         return scan.brain
     partial = findings_of(scan).partial
     whole = [image for name, image in scan.images.items() if name not in partial]
-    # Fluid may be as black as the background.
-    return fill_holes(find_brain(whole or [*scan.images.values()], scan.geometry.spacing))
+    brain = find_brain(whole or [*scan.images.values()], scan.geometry.spacing)
+    if brain.any():
+        box = bounding_box(brain)
+        brain[box] = fill_holes(brain[box])  # fluid may be as black as the background
+    return brain
