@@ -7,6 +7,7 @@ from .errors import Misplaced as Misplaced
 from .errors import NoBrainMri as NoBrainMri
 from .errors import RolesNeeded as RolesNeeded
 from .errors import SchemeNeeded as SchemeNeeded
+from .exam_series import Series as Series
 from .geometry.volume import Geometry as Geometry
 from .io.discovery.case_search import CaseSearch as CaseSearch
 from .io.discovery.case_search import find_cases as find_cases
@@ -36,6 +37,8 @@ from .io.loading.candidate import Candidate as Candidate
 from .io.loading.candidate_search import list_candidates as list_candidates
 from .io.loading.candidate_search import load_volume as load_volume
 from .io.loading.case_loading import load_case as load_case
+from .io.series.series_entry import SeriesEntry as SeriesEntry
+from .io.series.series_listing import list_series as list_series
 from .io.tables.case_table import read_case_table as read_case_table
 from .label_map import LabelMap as LabelMap
 from .label_record import Authorship as Authorship
@@ -55,6 +58,8 @@ from .metrics.response.terms import LesionKind as LesionKind
 from .metrics.response.terms import Steroids as Steroids
 from .metrics.response.terms import Trend as Trend
 from .metrics.response.visits import Visit as Visit
+from .metrics.series_statistics import PartStatistics as PartStatistics
+from .metrics.series_statistics import SeriesStatistics as SeriesStatistics
 from .metrics.volumes import volumes as volumes
 from .progress import Progress as Progress
 from .schemes import SCHEME_NAMES as SCHEME_NAMES

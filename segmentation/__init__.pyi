@@ -8,6 +8,8 @@ from .follow_up.reader_choices import correct_match as correct_match
 from .follow_up.reader_choices import toggle_target as toggle_target
 from .follow_up.timeline import Course as Course
 from .follow_up.timeline import TimelineExam as TimelineExam
+from .further_series import load_series as load_series
+from .further_series import measure_series as measure_series
 from .preparation.case_changes import with_brain as with_brain
 from .preparation.case_changes import with_motion as with_motion
 from .preparation.exam import prepare_case as prepare_case

@@ -10,12 +10,14 @@ from typing import Any
 from gliomap.core.case import Case
 from gliomap.core.errors import InputError
 from gliomap.core.io.export.destination import case_inputs
+from gliomap.core.io.export.series_records import SERIES_COLUMNS, series_record, series_rows
 from gliomap.core.io.files.outputs import Output
 from gliomap.core.io.files.seals import OutputKind
 from gliomap.core.io.files.spreadsheet import Cell, write_csv
 from gliomap.core.io.labels.exam_marks import exam_difference, refusal_of_exam
 from gliomap.core.metrics.diameters import Diameters, Line
 from gliomap.core.metrics.measurements import REGIONS_NEEDED_FOR, Lesion, Measurements
+from gliomap.core.metrics.series_statistics import SeriesStatistics
 from gliomap.core.tissues import Region, Tissue
 
 logger = logging.getLogger(__name__)
@@ -23,6 +25,7 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _PARTS: tuple[Region | Tissue, ...] = (*Region, *REGIONS_NEEDED_FOR)
 _MAKING = ("method", "version", "authorship")
+_DECIMALS = 12  # in the CSV, whose numbers are rounded already; an ADC in m²/s needs these
 _COLUMNS = (
     *("case", "item", "number", "side"),
     *(f"{part.name.lower()}_ml" for part in _PARTS),
@@ -52,6 +55,7 @@ def save_measurements(
     *,
     rulers: Sequence[Line] = (),
     diameter_warnings: Sequence[str] = (),
+    series: Sequence[SeriesStatistics] = (),
     overwrite: bool = False,
 ) -> None:
     """Write measurements as CSV or JSON.
@@ -68,6 +72,8 @@ def save_measurements(
         Lines that were measured by hand.
     diameter_warnings
         Sentences on diameters that were placed by hand and leave their lesion.
+    series
+        The result of `measure_series`. It adds a key to the JSON, and rows and columns to the CSV.
     overwrite
         Also replace a file that is not gliomap's own unchanged output of this kind.
 
@@ -98,12 +104,13 @@ def save_measurements(
             "Give the case that they were made on."
         )
     output = Output(OutputKind.MEASUREMENTS, overwrite, inputs=case_inputs(case))
-    record = measurements_record(measurements, case, rulers, diameter_warnings)
+    record = measurements_record(measurements, case, rulers, diameter_warnings, series)
     if path.suffix.lower() == ".csv":
         shared = {name: record[name] for name in ("case", *_MAKING)}
         shared["check_reasons"] = "; ".join(record["check_reasons"])
         shared |= {name: " ".join(record[name]) for name in ("notes", "diameter_warnings")}
-        write_csv(path, _COLUMNS, (shared | row for row in _rows(record)), output)
+        columns = (*_COLUMNS, *SERIES_COLUMNS) if series else _COLUMNS
+        write_csv(path, columns, (shared | row for row in _rows(record)), output, _DECIMALS)
     else:
         with output.write(path) as temporary, temporary.open("w", encoding="utf-8") as file:
             json.dump(record, file, indent=2)
@@ -115,6 +122,7 @@ def measurements_record(
     case: Case | None = None,
     rulers: Sequence[Line] = (),
     diameter_warnings: Sequence[str] = (),
+    series: Sequence[SeriesStatistics] = (),
 ) -> dict[str, Any]:
     """Return what the JSON file of these measurements holds, besides its checksum."""
     making = measurements.record
@@ -149,6 +157,7 @@ def measurements_record(
         "parameters": dict(making.parameters),
         "version": making.version,
         "authorship": str(making.authorship),
+        **({"series": list(map(series_record, series))} if series else {}),
     }
 
 
@@ -215,3 +224,4 @@ def _rows(record: dict[str, Any]) -> Iterator[dict[str, Cell]]:
         yield row
     for number, ruler in enumerate(record["rulers"], start=1):
         yield {"item": "ruler", "number": number, "length_mm": ruler["length_mm"]}
+    yield from series_rows(record.get("series", ()))

@@ -19,6 +19,7 @@ def write_csv(
     columns: Sequence[str],
     rows: Iterable[Mapping[str, Cell]],
     output: Output = _TABLE,
+    decimals: int = 6,
 ) -> None:
     """Write rows, each a mapping from column to cell. What is None or left out is an empty cell.
 
@@ -31,15 +32,19 @@ def write_csv(
         temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         writer = csv.DictWriter(file, columns)
-        writer.writerow({name: _safe_cell(name) for name in columns})
+        writer.writerow({name: _safe_cell(name, decimals) for name in columns})
         for row in rows:
             writer.writerow(
-                {name: _safe_cell(cell) for name, cell in row.items() if name != CHECKSUM_KEY}
+                {
+                    name: _safe_cell(cell, decimals)
+                    for name, cell in row.items()
+                    if name != CHECKSUM_KEY
+                }
             )
 
 
-def _safe_cell(cell: Cell) -> Cell:
+def _safe_cell(cell: Cell, decimals: int) -> Cell:
     if isinstance(cell, str):
         # File names reach these cells, and a spreadsheet would run one that looks like a formula.
         return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
-    return None if cell is None else round(cell, 6)
+    return None if cell is None else round(cell, decimals)

@@ -37,10 +37,10 @@ class CaseCandidates:
             raise InputError(entry.problem)
         self.entry = entry
         self.notes: list[str] = []
-        self._headers = headers
+        self.headers = headers
         self._progress = progress
         self._open = cache(open_volume)
-        self._open_cached = cache(lambda path: _read_once(self._open(path)))
+        self._open_cached = cache(lambda path: read_once(self._open(path)))
 
     @cached_property
     def all(self) -> list[Candidate]:
@@ -61,7 +61,7 @@ class CaseCandidates:
             return [*named, *spare]
         from gliomap.core.io.loading.dicom_candidates import read_study
 
-        study = read_study(self.entry.study, self.entry.chosen, self._headers, self._progress)
+        study = read_study(self.entry.study, self.entry.chosen, self.headers, self._progress)
         self.notes = study.notes
         segmentations = [
             Candidate(f"seg-{at}", "DICOM-SEG", REFERENCE, path, partial(_open_labels, path), True)
@@ -130,8 +130,8 @@ class CaseCandidates:
 
         found = within(self.all)
         if not found:
-            entry = only_case(path, cases_at(path, self._progress, self._headers))
-            other = CaseCandidates(entry, self._headers, self._progress)
+            entry = only_case(path, cases_at(path, self._progress, self.headers))
+            other = CaseCandidates(entry, self.headers, self._progress)
             found = [replace(each, key=str(path)) for each in within(other.all)]
         if len(found) > 1:  # as with two echoes, of which only one has a role
             found = [each for each in found if each.role] or found
@@ -173,7 +173,8 @@ def _open_labels(path: Path) -> StoredVolume:
     return replace(open_labels(path).volume, title="Segments")
 
 
-def _read_once(volume: StoredVolume) -> StoredVolume:
+def read_once(volume: StoredVolume) -> StoredVolume:
+    """Return the volume with a `read` that keeps its voxels."""
     lock, cached = threading.Lock(), cache(volume.read)
 
     def read() -> Array:

@@ -54,12 +54,12 @@ def read_study(
 
     The series with the file `chosen` wins over others of its role.
     """
-    frames, labels, notes = _read_headers(study, headers, progress)
+    frames, labels, notes = read_study_headers(study, headers, progress)
     stacks: dict[Candidate, Stack] = {}
     seen: Counter[object] = Counter()
     for series in split_into_stacks(frames):
         for at, stack in enumerate(series[:_MAX_STACKS_LISTED], 1):
-            candidate = _make_candidate(stack, at if len(series) > 1 else 0, seen, progress)
+            candidate = make_candidate(stack, at if len(series) > 1 else 0, seen, progress)
             # Many passes are a dynamic study, whatever they are weighted by.
             is_dynamic = len(series) > _MAX_STACKS_LISTED
             stacks[replace(candidate, role=None, is_unnamed=False) if is_dynamic else candidate] = (
@@ -79,9 +79,10 @@ def read_study(
     )
 
 
-def _read_headers(
+def read_study_headers(
     study: DicomStudy, headers: HeaderCache, progress: Progress
 ) -> tuple[list[DicomFrame], dict[DicomKind, list[Path]], list[str]]:
+    """Return a study's frames, its files of labels, and notes on the files left out."""
     frames: list[DicomFrame] = []
     labels: dict[DicomKind, list[Path]] = {DicomKind.SEGMENTATION: [], DicomKind.STRUCTURE_SET: []}
     foreign = broken = 0
@@ -110,9 +111,7 @@ def _read_headers(
     return frames, labels, notes
 
 
-def _make_candidate(
-    stack: Stack, part: int, seen: Counter[object], progress: Progress
-) -> Candidate:
+def make_candidate(stack: Stack, part: int, seen: Counter[object], progress: Progress) -> Candidate:
     """Name a stack. `part` numbers it within its series from 1, or is 0 for the only one."""
     first = stack[0]
     scan, identity = first.acquisition, first.identity

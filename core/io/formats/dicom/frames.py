@@ -23,6 +23,7 @@ _GROUP_OF = {
     "SpacingBetweenSlices": "PixelMeasuresSequence",
     "RescaleSlope": "PixelValueTransformationSequence",
     "RescaleIntercept": "PixelValueTransformationSequence",
+    "RescaleType": "PixelValueTransformationSequence",
     "FrameType": "MRImageFrameTypeSequence",
     "RepetitionTime": "MRTimingAndRelatedParametersSequence",
     "EffectiveEchoTime": "MREchoSequence",

@@ -23,7 +23,7 @@ from gliomap.core.progress import Progress
 _GRID_TOLERANCE = 0.05  # how far a slice may lie off a regular grid, in slice distances
 _MAX_SHIFT = 0.5  # pixels that a slice may lie off the line from the first slice to the last
 _MAX_UNSAID_TURN = 1.0  # millimeters that a slice's far corner may be moved without a note
-_MOSAIC = (
+MOSAIC = (
     "is a Siemens mosaic, with many slices as the tiles of one picture. To use it as a volume, "
     "convert it to NIfTI, as dcm2niix does."
 )
@@ -48,8 +48,8 @@ def open_stack(stack: Stack, title: str, progress: Progress) -> StoredVolume:
     remarks = []
     if "MOSAIC" in stack[0].acquisition.image_type.upper():
         if len(frames) > 1:  # a single picture can be viewed, and is never taken for a volume
-            raise InputError(f"{where} {_MOSAIC}")
-        remarks.append(f"{title} {_MOSAIC}")
+            raise InputError(f"{where} {MOSAIC}")
+        remarks.append(f"{title} {MOSAIC}")
     if doubled := len(stack) - len(frames):
         remarks.append(f"{title} has {doubled} of its slices twice; the first of each is used.")
     indices = _slice_indices(slice_positions(frames), where)

@@ -1,0 +1,1 @@
+"""The further series of an exam: finding, naming and reading them."""
