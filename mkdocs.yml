@@ -52,6 +52,7 @@ nav:
   - How to:
       - how-to/open-an-exam.md
       - how-to/correct.md
+      - how-to/view-other-series.md
       - how-to/compare.md
       - how-to/follow-a-patient.md
       - how-to/save-and-export.md

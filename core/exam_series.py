@@ -68,6 +68,6 @@ class Series:
         index_map = grid.index_map(self.placed_grid)
         own = np.floor(index_map[:3, :3] @ voxels + index_map[:3, 3:] + 0.5).astype(np.intp)
         inside = ((own.T >= 0) & (self.volume.geometry.shape > own.T)).all(axis=1)
-        values = np.full(len(inside), np.nan)
+        values = np.full(own.shape[1], np.nan)
         values[inside] = self.volume.voxels[tuple(own[:, inside])]
         return values

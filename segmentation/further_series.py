@@ -61,7 +61,7 @@ class SeriesReader:
         leader, (motion, account) = self._placement(entry, series, case, progress)
         note = f"{name} {account}."
         if leader is not entry:
-            note = f"{name} goes with {leader.name}, which {account}."
+            note = f"{leader.name} {account}. {name} goes with it."
         return replace(series, motion=motion, notes=(note, *series.notes))
 
     def statistics(
@@ -238,7 +238,7 @@ def measure_series(
     progress, grid = progress or Progress(), case.scan.geometry
     wanted = [series] if isinstance(series, str | os.PathLike) else series or ()
     reader, names = find_series(case, wanted, progress, every=series is None)
-    parts = labeled_parts(labels, measure_in_scan(labels, case.scan)) if labels else []
+    parts = []
     for name, mask in (regions or {}).items():
         if np.shape(mask) != grid.shape:
             raise InputError(
@@ -246,6 +246,7 @@ def measure_series(
                 "Give a mask on the scan's grid."
             )
         parts.append(MeasuredPart(name, None, np.array(np.nonzero(mask)), grid))
+    parts += labeled_parts(labels, measure_in_scan(labels, case.scan)) if labels else []
     if series is None:
         return list(reader.statistics(names, case, parts, progress))
     return [statistics_of(reader.read(name, case, progress), parts) for name in names]

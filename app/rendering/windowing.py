@@ -90,9 +90,10 @@ class Window:
         return self.level - self.width / 2, self.level + self.width / 2
 
     def apply(self, intensities: Array) -> NDArray[np.uint8]:
-        """Map intensities to gray levels from 0 to 255."""
+        """Map intensities to gray levels from 0 to 255. NaN is black."""
         gray = np.subtract(intensities, self.level, dtype=np.float32, order="C")
         gray *= 255 / self.width
         gray += 128
-        levels: NDArray[np.uint8] = gray.clip(0, 255, out=gray).astype(np.uint8)
+        np.fmax(gray, 0, out=gray)
+        levels: NDArray[np.uint8] = np.minimum(gray, 255, out=gray).astype(np.uint8)
         return levels

@@ -16,21 +16,28 @@ def decimals_for(value: float) -> int:
 
 
 def statistics_rows(statistics: SeriesStatistics) -> list[list[str]]:
-    """Return a heading and a row for each part. A single lesion is not listed again."""
+    """Return a heading and a row for each part. A single lesion is not listed again.
+
+    The count of voxels is followed by its share of the part, if some were left out.
+    """
     parts = statistics.parts
-    if not any((one.lesion or 0) > 1 for one in parts):
+    if len({one.lesion for one in parts} - {None}) < 2:
         parts = tuple(one for one in parts if one.lesion is None)
     decimals = decimals_for(max((abs(one.mean or 0) for one in parts), default=0))
     ranks = [f"P{rank}" for rank in _SHOWN_PERCENTILES]
     heading = [statistics.unit, "Mean", "SD", "Median", *ranks, "Voxels"]
-    return [heading, *(_row(one, decimals) for one in parts)] if parts else []
+    # A lesion's first part is all of it.
+    firsts = {one.lesion: one for one in reversed(parts)}
+    rows = (_row(one, decimals, is_first=one is firsts[one.lesion]) for one in parts)
+    return [heading, *rows] if parts else []
 
 
-def _row(found: PartStatistics, decimals: int) -> list[str]:
+def _row(found: PartStatistics, decimals: int, *, is_first: bool) -> list[str]:
     name = _PART_NAMES.get(found.part, found.part.replace("_", "-").capitalize())
     if found.lesion:
-        name = f"Lesion {found.lesion}" + (f", {name.lower()}" if found.part != "whole" else "")
+        name = f"Lesion {found.lesion}" if is_first else f"  {name}"
     values = (found.mean, found.sd, found.median, *map(found.percentiles.get, _SHOWN_PERCENTILES))
     cells = ["n/a" if value is None else f"{value:z.{decimals}f}" for value in values]
-    of_all = f" of {found.voxels + found.left_out}" if found.left_out else ""
+    covered = 100 * found.voxels // (found.voxels + found.left_out or 1)
+    of_all = f" ({covered} %)" if found.left_out else ""
     return [name, *cells, f"{found.voxels}{of_all}"]

@@ -6,8 +6,15 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from gliomap.app.rendering.slabs import Projection
 from gliomap.app.state.display.navigation import go_to_next_lesion
-from gliomap.app.state.display.panes import active_pane, scroll, shown_channel, toggle_maximized
+from gliomap.app.state.display.panes import (
+    active_pane,
+    scroll,
+    shown_channel,
+    toggle_maximized,
+    toggle_projection,
+)
 from gliomap.app.state.models.modes import Layout, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.command_table import (
@@ -29,6 +36,8 @@ Handlers = Mapping[Command, Callable[[], object]]
 
 _OPACITY_STEP = 0.1  # added at each key press
 _BRUSH_STEP = 1.25  # a factor at each key press
+_SLAB_STEP_MM = 2
+_PROJECTIONS = {Command.MIP: Projection.MAXIMUM, Command.MINIP: Projection.MINIMUM}
 _SLICE_STEPS = {
     Command.NEXT_SLICE: 1,
     Command.PREVIOUS_SLICE: -1,
@@ -63,6 +72,7 @@ class CommandBinding:
             **_edit_handlers(state, controllers),
             **_date_handlers(state, controllers),
             **_view_handlers(state, controllers, panes),
+            **_series_handlers(state, controllers, panes),
             **window_handlers,
         }
         for command, handler in handlers.items():
@@ -88,6 +98,9 @@ class CommandBinding:
             state.camera.neurological_changed,
             state.contrast.channel_changed,
             state.contrast.smooth_changed,
+            state.series.choices_changed,
+            state.series.show_panel_changed,
+            state.layout.active_pane_changed,
             state.comparison.subtracting_changed,
             state.layout.mode_changed,
             state.layout.show_method_changed,
@@ -211,6 +224,7 @@ def _switches(state: ViewerState) -> dict[Command, bool]:
         Command.SUBTRACT_DATES: state.comparison.subtracting,
         Command.IN_3D: state.tools.in_3d,
         Command.SHOW_METHOD: state.layout.show_method,
+        Command.SERIES_PANEL: state.series.show_panel,
         Command.SIDEBAR: state.layout.show_sidebar,
         Command.AUTOMATIC: state.worklist.automatic,
         Command.HIDE_PATIENT: state.timeline.anonymous,
@@ -237,6 +251,8 @@ def _set_switch(state: ViewerState, command: Command, on: bool) -> None:
             state.comparison.subtracting = on
         case Command.IN_3D:
             state.tools.in_3d = on
+        case Command.SERIES_PANEL:
+            state.series.show_panel = on
         case Command.SHOW_METHOD:
             state.layout.show_method = on
         case Command.SIDEBAR:
@@ -249,6 +265,7 @@ def _set_switch(state: ViewerState, command: Command, on: bool) -> None:
 
 def _choices(state: ViewerState) -> dict[Command, bool]:
     """Tell for each command that chooses one of several values whether that is the chosen one."""
+    projection = state.series.choices.projections.get(active_pane(state).slot(state))
     return {
         Command.THRESHOLD: state.tools.threshold is not None,
         Command.KEEP_ROLES: bool(state.current.opened and state.current.opened.keep_roles),
@@ -256,7 +273,8 @@ def _choices(state: ViewerState) -> dict[Command, bool]:
         **{command: tissue is state.tools.tissue for tissue, command in TISSUES.items()},
         **{command: layout is state.layout.mode for layout, command in LAYOUTS.items()},
         **{command: overlay is state.overlay.mode for overlay, command in OVERLAYS.items()},
-        **{command: name == state.contrast.channel for name, command in CHANNELS.items()},
+        **{command: name == state.contrast.shown for name, command in CHANNELS.items()},
+        **{command: one is projection for command, one in _PROJECTIONS.items()},
     }
 
 
@@ -401,6 +419,20 @@ def _view_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGr
             for mode, command in OVERLAYS.items()
         },
         **{command: partial(step_slice, steps) for command, steps in _SLICE_STEPS.items()},
+    }
+
+
+def _series_handlers(state: ViewerState, controllers: ControllerSet, panes: PaneGrid) -> Handlers:
+    series, chooser, add = state.series, controllers.chooser, controllers.series.add
+    return {
+        Command.CHOOSE_IMAGE: panes.open_chooser,
+        Command.ADD_SERIES: lambda: chooser.existing_file("A volume, or one file of a series", add),
+        Command.ADD_DICOM_SERIES: lambda: chooser.existing_folder("The folder of a series", add),
+        Command.THICKER_SLAB: lambda: series.set_slab(series.choices.slab_mm + _SLAB_STEP_MM),
+        Command.THINNER_SLAB: lambda: series.set_slab(series.choices.slab_mm - _SLAB_STEP_MM),
+        **{
+            command: partial(toggle_projection, state, one) for command, one in _PROJECTIONS.items()
+        },
     }
 
 

@@ -114,6 +114,17 @@ class Command(Enum):
     SMOOTH = "Image", "Smooth pixels", "I"
     NEUROLOGICAL = "Image", "Neurological convention"
 
+    SERIES_PANEL = "Series", "Series and their values", "F7", "series"
+    CHOOSE_IMAGE = "Series", "Choose the view's image…", "7"
+    ADD_SERIES = "Series", "Add a file…"
+    ADD_DICOM_SERIES = "Series", "Add a DICOM folder…"
+    MIP = "Series", "Slab MIP in the view", "Shift+M"
+    MINIP = "Series", "Slab MinIP in the view", "Ctrl+Shift+M"
+    THICKER_SLAB = "Series", "Thicker slab", "}"
+    THINNER_SLAB = "Series", "Thinner slab", "{"
+    CIRCLE_REGION_TOOL = "Series", "Measure in a circle", "Shift+O"
+    POLYGON_REGION_TOOL = "Series", "Measure in a polygon", "Shift+P"
+
     OVERLAY = "Overlay", "Show the overlay", "S", "eye"
     OUTLINED = "Overlay", "Outlines instead of fill", "O", "outline"
     LESS_OPAQUE = "Overlay", "Less opaque", "A"
@@ -185,6 +196,7 @@ MOUSE = {
     "Turn the 3-D view": "Drag",
 }
 STARTS_A_GROUP = {
+    *(Command.ADD_SERIES, Command.MIP, Command.CIRCLE_REGION_TOOL),
     *(Command.ASSIGN_ROLES, Command.NEXT_CASE, Command.SAVE, Command.EXPORT_LABELS),
     *(Command.SCREENSHOT, Command.CLOSE_CASE, Command.FINISH, Command.LARGER_BRUSH, Command.EDEMA),
     *(Command.STROKE_TOOL, Command.BRUSH_TOOL, Command.SHOW_METHOD, Command.NEXT_SEQUENCE),
@@ -196,13 +208,17 @@ STARTS_A_GROUP = {
 # A held key must not decide case after case.
 _NEVER_REPEATED = (Command.ACCEPT, Command.REJECT, Command.TAKE_BACK)
 
+_MNEMONICS = {"Series": "Se&ries"}  # its first letter is taken
+
 Actions = dict[Command, QAction]
 
 
 def build_menus(window: QMainWindow) -> Actions:
     """Fill a window's menu bar, and return each command's action."""
     titles = dict.fromkeys(command.menu for command in Command)
-    menus = {title: window.menuBar().addMenu(f"&{title}") for title in titles}
+    menus = {
+        title: window.menuBar().addMenu(_MNEMONICS.get(title, f"&{title}")) for title in titles
+    }
     actions = {}
     for command in Command:
         if command in STARTS_A_GROUP:

@@ -23,6 +23,7 @@ from gliomap.app.viewer.panels.banners import Banners
 from gliomap.app.viewer.panels.date_strip import DateStrip
 from gliomap.app.viewer.panels.identity_strip import IdentityStrip
 from gliomap.app.viewer.panels.method_view import MethodView
+from gliomap.app.viewer.panels.series.series_panel import SeriesPanel
 from gliomap.app.viewer.panels.sidebar import Sidebar
 from gliomap.app.viewer.panels.start_page import StartPage
 from gliomap.app.viewer.panels.status_bar import StatusBar, Toast
@@ -148,7 +149,9 @@ class MainWindow(QMainWindow):
         pictures = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         pictures.addWidget(self.panes)
         pictures.addWidget(self.method_view)
-        pictures.setSizes([6000, 4000])
+        self.series_panel = SeriesPanel(state, actions, controllers.series)
+        pictures.addWidget(self.series_panel)
+        pictures.setSizes([6000, 4000, 3000])
         self.date_strip = DateStrip(state, actions)
         self.identity = IdentityStrip(state, actions[Command.HIDE_PATIENT])
         layout = column(self.identity, banners, self.date_strip, pictures, spacing=0)

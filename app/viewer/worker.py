@@ -175,6 +175,7 @@ class WorkerSet(NamedTuple):
     comparing: Worker
     following: Worker
     subtracting: Worker
+    series: Worker
     surfaces: Worker
     prefetching: Worker
     automatic: Worker
@@ -205,6 +206,7 @@ class WorkerSet(NamedTuple):
             self.preparing,
             self.outlining,
             self.inspecting,
+            self.series,
             self.exporting,
             self.deciding,
             self.batch,

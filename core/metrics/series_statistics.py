@@ -12,10 +12,10 @@ from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.measurements import REGIONS_NEEDED_FOR, Measurements
 from gliomap.core.schemes.scheme import merged_name
-from gliomap.core.tissues import REGION_TISSUES, Tissue
+from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 
 PERCENTILES = (5, 10, 25, 75, 90, 95)
-MAX_LESIONS = 50  # the largest; a noisy outline has thousands of specks
+MAX_LESIONS = 50  # the largest; a noisy outline may have hundreds
 
 
 class MeasuredPart(NamedTuple):
@@ -75,7 +75,7 @@ class SeriesStatistics:
     name, unit
         Those of the series.
     parts
-        The regions and tissues that are present, the drawn regions, and then each lesion's parts.
+        The drawn regions, the regions and tissues that are present, and then each lesion's.
     notes
         How the series was read and placed, and what it does not cover.
     problem
@@ -116,8 +116,8 @@ def labeled_parts(labels: LabelMap, measurements: Measurements) -> list[Measured
     voxels = np.array(np.nonzero(labels.tissues[box])) + [[side.start] for side in box]
     groups: list[tuple[int | None, Array]] = [(None, voxels)]
     if found := measurements.lesion_voxels:
-        count = min(len(measurements.lesions), MAX_LESIONS)
-        groups += [(at + 1, found.voxels[:, found.lesions == at]) for at in range(count)]
+        numbers = list(measurements.listed_lesions)[:MAX_LESIONS]
+        groups += [(n, found.voxels[:, found.lesions == n - 1]) for n in numbers]
     parts, members = [], dict(_members(measurements))
     for lesion, own in groups:
         kinds = labels.tissues[tuple(own)]
@@ -128,7 +128,8 @@ def labeled_parts(labels: LabelMap, measurements: Measurements) -> list[Measured
 
 
 def _members(measurements: Measurements) -> Iterator[tuple[str, Sequence[Tissue]]]:
-    for part in (*REGION_TISSUES, *REGIONS_NEEDED_FOR):
+    parts: tuple[Region | Tissue, ...] = (*Region, *REGIONS_NEEDED_FOR)
+    for part in parts:
         if measurements.volume_ml(part) is not None:
             yield part.name.lower(), (part,) if isinstance(part, Tissue) else REGION_TISSUES[part]
     for tissue, group in measurements.merged.items():
@@ -136,23 +137,18 @@ def _members(measurements: Measurements) -> Iterator[tuple[str, Sequence[Tissue]
 
 
 def statistics_of(series: Series, parts: Sequence[MeasuredPart]) -> SeriesStatistics:
-    """Summarize a series in each part. Lesions come last."""
+    """Summarize a series in each part."""
     if not series.has_values:
         return SeriesStatistics(series.name, notes=series.notes)
-    ordered = sorted(parts, key=lambda part: part.lesion or 0)
-    found = tuple(_summary(series, part) for part in ordered)
-    notes = list(series.notes)
-    if missed := [one for one in found if one.left_out and one.lesion is None]:
-        shares = ", ".join(f"{_left_out_share(one)} of {one.part}" for one in missed)
-        notes.append(f"Left out, since {series.name} has no values there: {shares}.")
-    if any(part.lesion == MAX_LESIONS for part in parts):
+    found, notes = tuple(_summary(series, part) for part in parts), list(series.notes)
+    if left_out := sum(one.left_out > 0 for one in found):
+        notes.append(
+            f"{series.name} does not wholly cover {left_out} of the {len(found)} parts. Voxels "
+            "without a value are left out."
+        )
+    if len({part.lesion for part in parts} - {None}) == MAX_LESIONS:
         notes.append(f"Only the {MAX_LESIONS} largest lesions are listed one by one.")
     return SeriesStatistics(series.name, series.unit, found, tuple(notes))
-
-
-def _left_out_share(found: PartStatistics) -> str:
-    percent = 100 * found.left_out / (found.left_out + found.voxels)
-    return "under 1 %" if percent < 1 else f"{min(percent, 99):.0f} %" if found.voxels else "all"
 
 
 def _summary(series: Series, part: MeasuredPart) -> PartStatistics:

@@ -92,8 +92,20 @@ def cluster_map(
         raise InputError("This clustering is of a scan on another grid. Cluster this scan again.")
     if len(groups) != len(found.prototypes) or groups.min() < 0 or groups.max() >= _MOST_CLUSTERS:
         raise InputError(f"Give each prototype a cluster from 0 to {_MOST_CLUSTERS - 1}.")
-    coarse = np.zeros(clustering.brain.shape, np.uint8)
-    coarse[clustering.brain] = (groups + 1).astype(np.uint8)[found.point_prototypes]
+    return _on_scan(clustering, (groups + 1).astype(np.uint8)[found.point_prototypes])
+
+
+def membership_map(clustering: BrainClustering, cluster: int) -> NDArray[np.uint8]:
+    """Draw each voxel's membership in one cluster, in percent, on the scan's grid."""
+    shares = clustering.clustering.memberships()
+    if cluster >= shares.shape[1]:
+        raise InputError(f"The method found only {shares.shape[1]} clusters. Choose another.")
+    return _on_scan(clustering, np.rint(100 * shares[:, cluster]).astype(np.uint8))
+
+
+def _on_scan(clustering: BrainClustering, of_points: Array) -> NDArray[np.uint8]:
+    grid, coarse = clustering.grid, np.zeros(clustering.brain.shape, np.uint8)
+    coarse[clustering.brain] = of_points
     for axis, (length, step) in enumerate(zip(grid.fine_shape, grid.frame.spacing, strict=True)):
         coarse = coarse.take(((np.arange(length) + 0.5) * step / STEP_MM).astype(int), axis)
     image = grid.blank()

@@ -1,21 +1,15 @@
 """The clustering behind the shown segmentation, for the overlay and the plots."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gliomap.app.state.case.cluster_labels import ClusterLabels
 from gliomap.app.state.case.layer import Layer
+from gliomap.app.state.case.method_maps import clustering_of_run
 from gliomap.app.state.jobs import Job, JobRunner, OnError
 from gliomap.app.state.models.modes import Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.case import Case
 from gliomap.core.progress import Progress
-from gliomap.segmentation import segment
-
-if TYPE_CHECKING:
-    from gliomap.segmentation.result import BrainClustering
 
 
 class ClusterInspector:
@@ -63,16 +57,8 @@ def _inspect(prepared: Job[Case], layer: Layer | None, progress: Progress) -> Cl
     from gliomap.segmentation.editing.clusters import cluster_brain, cluster_map
 
     case = prepared(progress)
-    clustering = layer and (layer.clustering or _run_again(case, layer, progress))
+    clustering = layer and (layer.clustering or clustering_of_run(case, layer, progress))
     clustering = clustering or cluster_brain(case.scan, progress)
     inspection = inspect_clustering(clustering.clustering, progress=progress)
     voxels = cluster_map(clustering, case.scan.geometry)
     return ClusterLabels(clustering, inspection, inspection.clusters, voxels)
-
-
-def _run_again(case: Case, layer: Layer, progress: Progress) -> BrainClustering | None:
-    """Get a run's clustering back from its settings, which are all that a workspace keeps."""
-    if layer.run is None:
-        return None
-    method, settings = layer.run
-    return segment(case, method, progress=progress, **settings).clustering

@@ -32,6 +32,7 @@ class Subtractor:
             state.comparison.against_changed,
             state.comparison.subtracting_changed,
             state.contrast.channel_changed,
+            state.series.choices_changed,
             state.layout.mode_changed,
         ):
             signal.connect(self._update)
@@ -61,7 +62,8 @@ class Subtractor:
         if not state.comparison.subtracting or self._runner.busy:
             return
         all_shown = state.layout.mode is Layout.SEQUENCES
-        sequences = [one for one in Modality if all_shown or one == state.contrast.channel]
+        shown = (state.contrast.channel, *state.series.choices.pane_images.values())
+        sequences = [one for one in Modality if all_shown or one in shown]
         for key in sorted(timeline.keys, key=lambda key: key != timeline.open_key):
             for sequence in sequences:
                 if (key, sequence) not in self._made and (inputs := self._inputs(key, sequence)):

@@ -1,17 +1,20 @@
 """The images that a view can show."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from gliomap.app.rendering.reslicing import Pick
+from gliomap.app.rendering.slabs import Projection
 from gliomap.app.rendering.windowing import Window, head_sample, subsample
 from gliomap.core.case import Case, Modality
 from gliomap.core.geometry.volume import Array
 from gliomap.core.geometry.voxels import background_value
 
 SUBTRACTION = "T1c \N{MINUS SIGN} T1"
+SEQUENCE_NAMES = frozenset({*map(str, Modality), SUBTRACTION})
 # In percent of healthy brightness. Noise between two exams stays well within it.
 _CHANGE_WINDOW = Window(0, 140)
 
@@ -22,7 +25,8 @@ class Channel:
 
     `values` gives a part of it, such as a slice. `sample` holds intensities from all over the head,
     for windows and histograms. `automatic` is its default window. `scale` has the values of no
-    signal and of the usual brain, by which a window is carried to another exam.
+    signal and of the usual brain, by which a window is carried to another exam. `to_project` has
+    the array from which each projection of a slab is taken, unless the values are computed.
     """
 
     values: Callable[[Pick], Array]
@@ -30,19 +34,33 @@ class Channel:
     automatic: Window
     background: float = 0.0
     scale: tuple[float, float] = (0.0, 1.0)
+    to_project: Mapping[Projection, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, image: Array, brain: Array | None = None) -> "Channel":
         """Make the channel of a stored image. `brain` is its mask, if the skull is on."""
         sample, scale = head_sample(image), _scale_of(image, brain)
         window, background = Window.automatic(image), background_value(subsample(image))
-        return cls(lambda pick: pick(image), sample, window, background, scale)
+        return cls(
+            lambda pick: pick(image),
+            sample,
+            window,
+            background,
+            scale,
+            dict.fromkeys(Projection, image),
+        )
 
     @classmethod
     def of_change(cls, percent: Array) -> "Channel":
         """Make the channel of a subtraction between dates, in percent of healthy brightness."""
         background = background_value(subsample(percent))
         return cls(lambda pick: pick(percent), head_sample(percent), _CHANGE_WINDOW, background)
+
+    @cached_property
+    def usual_range(self) -> tuple[float, float]:
+        """The 1st and 99th percentiles of its values."""
+        low, high = np.percentile(self.sample, (1, 99)).tolist()
+        return low, high
 
     def window_like(self, other: "Channel", window: Window) -> Window:
         """Return the window in which the brain looks as it does in another channel's `window`."""

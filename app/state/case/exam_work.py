@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from gliomap import segmentation
 from gliomap.app.rendering.key_images import Arrow, ReportDraft
+from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.jobs import Job
@@ -21,9 +23,9 @@ from gliomap.core.progress import Progress
 class ExamWork:
     """An exam with the work on it, all on its own grid.
 
-    `key`, `motion`, `visit` and `doubts` are as in `TimelineExam`. The other fields are those of
-    the same names in `CurrentExamModel`, `SegmentationsModel` and `AnnotationsModel`, which hold
-    them while the exam is open.
+    `key`, `motion`, `visit` and `doubts` are as in `TimelineExam`. `added_series` are the paths
+    of series from elsewhere. The other fields are those of the same names in `CurrentExamModel`,
+    `SegmentationsModel` and `AnnotationsModel`, which hold them while the exam is open.
     """
 
     opened: OpenCase
@@ -45,6 +47,8 @@ class ExamWork:
     preparation_faults: tuple[str, ...] = ()
     arrows: tuple[Arrow, ...] = ()
     report: ReportDraft = field(default_factory=ReportDraft)
+    drawn_regions: tuple[DrawnRegion, ...] = ()
+    added_series: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, opened: OpenCase) -> "ExamWork":
@@ -100,8 +104,9 @@ class ExamWork:
 
     @property
     def annotations(self) -> tuple[object, ...]:
-        """Its rulers, its arrows, and its report's draft if that was begun."""
-        return self.rulers, self.arrows, None if self.report == ReportDraft() else self.report
+        """Its rulers, arrows, regions and added series, and its report's draft once begun."""
+        draft = None if self.report == ReportDraft() else self.report
+        return self.rulers, self.arrows, self.drawn_regions, self.added_series, draft
 
     @property
     def entered_visit(self) -> Visit | None:

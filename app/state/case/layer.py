@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -69,6 +69,8 @@ class Layer:
         How its file was read. They may name the file, so no export holds them.
     diameters
         The RANO diameters that were placed by hand.
+    probabilities
+        Each tissue's map in percent, if its method predicts them.
     """
 
     name: str
@@ -81,6 +83,7 @@ class Layer:
     clustering: BrainClustering | None = None
     diameters: tuple[Diameters, ...] = ()
     analysis: Analysis | None = None
+    probabilities: Mapping[Tissue, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.history = LabelHistory(self.labels.tissues)
@@ -96,7 +99,12 @@ class Layer:
     def from_run(cls, name: str, result: Segmentation) -> Layer:
         """Make a layer of a method's result."""
         layer = cls.of(name, LayerKind.RUN, result.labels, describe_method(result.labels.record))
-        return replace(layer, confidence=result.confidence, clustering=result.clustering)
+        return replace(
+            layer,
+            confidence=result.confidence,
+            clustering=result.clustering,
+            probabilities=result.probabilities,
+        )
 
     def copy_to_edit(self, name: str) -> Layer:
         """Return an editable copy with an empty history."""

@@ -9,6 +9,7 @@ import numpy as np
 from gliomap import segmentation
 from gliomap.app.rendering.key_images import Arrow, ReportDraft
 from gliomap.app.state.case.case_link import CaseLink, ImagesNotFound
+from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
@@ -55,6 +56,8 @@ class SavedExam:
     rulers: tuple[Line, ...]
     after_surgery: bool | None
     has_surgery_answer: bool = True
+    drawn_regions: tuple[DrawnRegion, ...] = ()
+    added_series: tuple[Path, ...] = ()
     lesion_numbers: tuple[LesionNumber, ...] = ()
     earlier_keys: frozenset[int] = frozenset()
     arrows: tuple[Arrow, ...] = ()
@@ -82,6 +85,8 @@ class SavedExam:
             arrows=exam.arrows,
             report=exam.report,
             after_surgery=exam.after_surgery,
+            drawn_regions=exam.drawn_regions,
+            added_series=exam.added_series,
             lesion_numbers=tuple(one for one in numbers if one.exam == exam.key),
         )
 
@@ -109,6 +114,8 @@ class SavedExam:
             self.manual_moves,
             arrows=self.arrows,
             report=self.report,
+            drawn_regions=self.drawn_regions,
+            added_series=self.added_series,
         )
 
     def _prepared(self, case: Case, progress: Progress) -> Case:

@@ -27,12 +27,12 @@ class ExamSlice:
     @property
     def key(self) -> object:
         """A value that tells this slice from all others of the exam's arrays."""
-        motions = () if self._is_own else (self.exam.motion.tobytes(), self.frame.motion.tobytes())
+        motions = () if self.is_own else (self.exam.motion.tobytes(), self.frame.motion.tobytes())
         return self.slicer, self.voxel[self.slicer.axis], motions
 
     def image(self, channel: Channel) -> Array:
         """Cut one of its images."""
-        if self._is_own:
+        if self.is_own:
             return channel.values(lambda v: np.ascontiguousarray(self.slicer.cut(v, self.voxel)))
         low, high = self.exam.opened.head_box
         head = tuple(slice(start, end + 1) for start, end in zip(low, high, strict=True))
@@ -41,22 +41,23 @@ class ExamSlice:
 
     def labels(self, voxels: Array, box: Box | None = None) -> Array:
         """Cut an array that must not be interpolated, and is zero outside any `box`."""
-        if self._is_own:
+        if self.is_own:
             return self.slicer.cut(voxels, self.voxel)
         return self._reslicer.labels(voxels, box or self._whole)
 
     def labeled_part(self, voxels: Array, box: Box) -> tuple[Array, tuple[int, int]]:
         """Cut the part of such an array that lies in the box, and give its top left corner."""
-        rows, columns = self.slicer.rectangle(box) if self._is_own else self._reslicer.around(box)
+        rows, columns = self.slicer.rectangle(box) if self.is_own else self._reslicer.around(box)
         part = np.ascontiguousarray(self.labels(voxels, box)[rows, columns])
         return part, (columns.start, rows.start)
 
     def imaged(self) -> Array | bool:
         """Tell for each pixel whether it lies on the exam's grid."""
-        return self._is_own or self._reslicer.covered(self._whole)
+        return self.is_own or self._reslicer.covered(self._whole)
 
     @property
-    def _is_own(self) -> bool:
+    def is_own(self) -> bool:
+        """Whether the slice is one of the exam's own."""
         return self.exam.key == self.frame.key
 
     @property

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from gliomap.app.rendering.color_maps import ColorStyle
 from gliomap.app.rendering.planes import Indices, Plane, Slicer
-from gliomap.app.state.case.channels import change_name
+from gliomap.app.rendering.slabs import Projection
+from gliomap.app.state.case.channels import Channel, change_name
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.display.exam_slice import ExamSlice
 from gliomap.app.state.models.comparison_model import MAX_SIDE_BY_SIDE
 from gliomap.app.state.models.modes import VIEWING_TOOLS, Layout
+from gliomap.app.state.models.series_model import PaneSlot
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Voxel
@@ -87,9 +90,20 @@ class Pane:
         """Return what cuts its slices."""
         return self.frame(state).opened.slicers[self.plane(state), state.camera.neurological]
 
+    def slot(self, state: ViewerState) -> PaneSlot:
+        """Return the key of its own image and slab."""
+        is_shared = self.tile is not None or self.date is not None
+        return (
+            (state.layout.mode, 0, 0) if is_shared else (state.layout.mode, self.row, self.column)
+        )
+
+    def usual_image(self, state: ViewerState) -> str:
+        """Return the name of its image, unless it is given one of its own."""
+        return self.fixed_channel or state.contrast.shown
+
     def sequence(self, state: ViewerState) -> str:
         """Return the name of the image that it shows, or subtracts."""
-        return self.fixed_channel or state.contrast.channel
+        return state.series.choices.pane_images.get(self.slot(state)) or self.usual_image(state)
 
     def channel(self, state: ViewerState) -> str:
         """Return the name of what it shows: its sequence, or the subtraction once that is ready."""
@@ -104,7 +118,8 @@ class Pane:
 
     def is_blank(self, state: ViewerState) -> bool:
         """Tell whether the exam lacks its image, or the lightbox has run out of slices."""
-        if self.sequence(state) not in self.exam(state).opened.channels:
+        exam, name = self.exam(state), self.sequence(state)
+        if name not in exam.opened.channels and not state.series.ready(exam, name):
             return True
         if self.tile is None or state.layout.maximized is not None:
             return False
@@ -179,6 +194,21 @@ def active_pane(state: ViewerState) -> Pane:
     """Return the pane that the pointer was last over."""
     panes = PANES[state.layout.mode]
     return panes[min(state.layout.active_pane, len(panes) - 1)]
+
+
+def toggle_projection(state: ViewerState, projection: Projection) -> None:
+    """Let the active pane project a slab, or show one slice again."""
+    series, slot = state.series, active_pane(state).slot(state)
+    is_on = series.choices.projections.get(slot) is projection
+    series.set_projection(slot, None if is_on else projection)
+
+
+def colored_in(state: ViewerState, exam: ExamWork) -> tuple[Channel, ColorStyle] | None:
+    """Return the image that lies in color over an exam's, with its colors, if it is ready."""
+    name = state.series.choices.colored
+    channel = state.contrast.channels_of(exam).get(name) if name else None
+    style = state.series.style_of(name, state.timeline.exams) if name and channel else None
+    return (channel, style) if channel and style else None
 
 
 def shown_channel(state: ViewerState) -> str:

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from gliomap.app.rendering.palette import TISSUE_NAMES
 from gliomap.app.rendering.windowing import intensity_text
 from gliomap.app.reports.case_tables import ON_SPECKS
 from gliomap.app.state.case.diameter_fitting import leaves_lesion
 from gliomap.app.state.case.layer import Layer
+from gliomap.app.state.display.panes import PANES
 from gliomap.app.state.display.table_rows import MAX_LESION_ROWS, PENDING
 from gliomap.app.state.models.modes import Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -122,6 +125,7 @@ def describe_cursor(state: ViewerState) -> list[str]:
             for name in current.opened.channels
             if name in values
         ),
+        *_series_values(state),
     ]
     reference = current.opened.reference
     if layer and layer is not reference:
@@ -137,6 +141,21 @@ def describe_cursor(state: ViewerState) -> list[str]:
     ):
         parts.append(f"Cluster {clustering.clusters.voxels[cursor]}")
     return parts
+
+
+def _series_values(state: ViewerState) -> list[str]:
+    """Give the value under the cursor of each further series that is in sight."""
+    series, exam = state.series, state.timeline.open_exam
+    names = [pane.sequence(state) for pane in PANES[state.layout.mode]]
+    shown = filter(
+        None, (series.ready(exam, n) for n in dict.fromkeys([*names, series.choices.colored]))
+    )
+    voxel, texts = np.array(state.camera.cursor)[:, None], []
+    for one in (each.series for each in shown):
+        (value,) = one.values_at(voxel, exam.opened.geometry)
+        text = "n/a" if np.isnan(value) else f"{intensity_text(value)} {one.unit}".strip()
+        texts.append(f"{one.name} {text}")
+    return ["   ".join(texts)] if texts else []
 
 
 def _tissue_at(layer: Layer, voxel: Voxel) -> str:

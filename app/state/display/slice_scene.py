@@ -11,6 +11,7 @@ from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.case.open_case import fixed_sequence
 from gliomap.app.state.display.exam_slice import ExamSlice
 from gliomap.app.state.display.panes import Pane, PaneContent
+from gliomap.app.state.display.slab_view import slab_of
 from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.tools_model import Threshold
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -129,7 +130,7 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
         ),
         outlines_reference(state, exam) and reference_region(state),
         (drawn_overlay(state), overlay.visible, overlay.region, state.layout.mode),
-        (overlay.opacity, overlay.outlined, overlay.hidden_tissues),
+        (overlay.opacity, _is_outlined(state, pane), overlay.hidden_tissues),
         state.clustering.picked,
         _threshold_of(state, pane),
     )
@@ -148,7 +149,7 @@ def _add_overlay(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSli
     exam, layer, clusters = cut.exam, pane.layer(state), state.clustering.clusters
     opacity, overlay = state.overlay.opacity, drawn_overlay(state)
     if overlay is Overlay.BRAIN and exam.brain:
-        _add_labels(scene, state, exam.brain, {1: palette.BRAIN_COLOR}, cut)
+        _add_labels(scene, state, pane, exam.brain, {1: palette.BRAIN_COLOR}, cut)
     elif overlay is Overlay.ALIGNMENT:
         scan = exam.opened.case.scan
         fixed = cut.image(exam.opened.channels[fixed_sequence(scan)])
@@ -170,7 +171,7 @@ def _add_overlay(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSli
     elif overlay is Overlay.TISSUES and layer:
         colors = TISSUE_COLORS.items()
         shown = {int(t): color for t, color in colors if t not in state.overlay.hidden_tissues}
-        _add_labels(scene, state, layer, shown, cut)
+        _add_labels(scene, state, pane, layer, shown, cut)
 
 
 def _add_differences(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSlice) -> None:
@@ -206,16 +207,26 @@ def _add_growth(scene: SliceScene, state: ViewerState, pane: Pane, exam: ExamWor
 
 
 def _add_labels(
-    scene: SliceScene, state: ViewerState, layer: Layer, colors: dict[int, Color], cut: ExamSlice
+    scene: SliceScene,
+    state: ViewerState,
+    pane: Pane,
+    layer: Layer,
+    colors: dict[int, Color],
+    cut: ExamSlice,
 ) -> None:
     values, corner = _labeled_part(layer, cut)
-    if not state.overlay.outlined:
+    if not _is_outlined(state, pane):
         scene.set_fill(values, compositing.color_table(colors, state.overlay.opacity), corner)
         return
     # Edema first: where two tissues meet, the inner one's line shows.
     for value, color in colors.items():
         if (mask := values == value).any():
             scene.lines.append((color, compositing.edges_of(mask) + corner))
+
+
+def _is_outlined(state: ViewerState, pane: Pane) -> bool:
+    """Tell whether labels are lines: a fill would tint a colored image, and hide a slab."""
+    return bool(state.overlay.outlined or state.series.choices.colored or slab_of(state, pane))
 
 
 def _labeled_part(layer: Layer, cut: ExamSlice) -> tuple[Array, tuple[int, int]]:

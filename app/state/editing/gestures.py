@@ -10,12 +10,14 @@ import numpy as np
 
 from gliomap.app.rendering.key_images import Arrow
 from gliomap.app.rendering.planes import Indices, Plane, Slicer
+from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.layer import drawn_diameters
 from gliomap.app.state.case.line_geometry import UnfinishedPath, ends_of, lies_in_slice
 from gliomap.app.state.editing.arrow_editing import ArrowPart, dragged, part_at
 from gliomap.app.state.editing.diameter_editing import DiameterEdit, measure_in_slice
 from gliomap.app.state.editing.editor import Editor
-from gliomap.app.state.models.modes import MEASURING_TOOLS, Tool
+from gliomap.app.state.editing.region_editing import grab_region, put_region, resize_circle
+from gliomap.app.state.models.modes import MEASURING_TOOLS, REGION_TOOLS, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.volume import Geometry, Voxel
 from gliomap.core.metrics.diameters import Exclusion, Line
@@ -136,11 +138,60 @@ class _Polygon(Gesture):
         state = self._state
         path, state.annotations.unfinished_path = state.annotations.unfinished_path, None
         if path and state.current.opened and len(path.points) >= 3:
-            inside = polygon(
-                state.current.opened.geometry, path.points, state.camera.slicer(path.plane).axis
-            )
-            self._editor.paint(inside, state.tools.tissue)
-            self._editor.end_stroke(inside, state.tools.tissue)
+            axis = state.camera.slicer(path.plane).axis
+            self._close(state.current.opened.geometry, path.points, axis)
+
+    def _close(self, grid: Geometry, corners: tuple[Indices, ...], axis: int) -> None:
+        inside, tissue = polygon(grid, corners, axis), self._state.tools.tissue
+        self._editor.paint(inside, tissue)
+        self._editor.end_stroke(inside, tissue)
+
+
+class _PolygonRegion(_Polygon):
+    """Draws a region as the polygon tool does, or drags one that is there."""
+
+    def press(self, pointer: Pointer) -> None:
+        state, axis, self._start = self._state, pointer.slicer.axis, pointer
+        self._move = None
+        if state.annotations.unfinished_path is None:
+            self._move = grab_region(state, pointer.geometry, axis, pointer.point, pointer.touches)
+        if self._move is None:
+            self._begin(pointer)
+
+    def drag(self, pointer: Pointer) -> None:
+        if self._move is None:
+            super().drag(pointer)
+        elif pointer.shares_slice(self._start.point):
+            self._move(pointer.point)
+
+    def release(self) -> None:
+        if self._move is None:
+            super().release()
+        else:
+            self._state.edited.emit()
+
+    def _begin(self, pointer: Pointer) -> None:
+        super().press(pointer)
+
+    def _close(self, grid: Geometry, corners: tuple[Indices, ...], axis: int) -> None:
+        region = DrawnRegion(axis, tuple(map(grid.to_world, corners)))
+        put_region(self._state, len(self._state.annotations.drawn_regions), region)
+        self._state.edited.emit()
+
+
+class _CircleRegion(_PolygonRegion):
+    """Draws a circle from its center, or drags a region that is there."""
+
+    def _begin(self, pointer: Pointer) -> None:
+        state, grid = self._state, pointer.geometry
+        number, center = len(state.annotations.drawn_regions), grid.to_world(pointer.point)
+        circle = DrawnRegion(pointer.slicer.axis, (center, center), is_circle=True)
+
+        def move(to: Indices) -> None:
+            if len(state.annotations.drawn_regions) > number or not pointer.touches(to):
+                resize_circle(state, grid, number, circle, to)
+
+        self._move = move
 
 
 class _Stroke(Gesture):
@@ -289,6 +340,8 @@ _GESTURES: dict[Tool, type[Gesture]] = {
     Tool.BRUSH: _Brush,
     Tool.ERASER: _Brush,
     Tool.POLYGON: _Polygon,
+    Tool.CIRCLE_REGION: _CircleRegion,
+    Tool.POLYGON_REGION: _PolygonRegion,
     Tool.STROKE: _Stroke,
     Tool.RULER: _Ruler,
     Tool.DIAMETERS: _DiameterTool,
@@ -316,7 +369,7 @@ class Toolbox:
     def press(self, pointer: Pointer) -> None:
         """Begin a gesture of the chosen tool."""
         self._pressed = True
-        if self._state.tools.active not in MEASURING_TOOLS:
+        if self._state.tools.active not in (*MEASURING_TOOLS, *REGION_TOOLS):
             self._state.tools.drawn_plane = pointer.plane
         self._gesture.press(pointer)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gliomap.app.rendering.key_images import Arrow, KeyImage
+from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.metrics.diameters import Diameters, Line
@@ -18,10 +19,11 @@ class _LinesSnapshot(NamedTuple):
     diameters: tuple[Diameters, ...]
     arrows: tuple[Arrow, ...]
     key_images: tuple[KeyImage, ...]
+    regions: tuple[DrawnRegion, ...]
 
 
 class LineHistory:
-    """The undo history of rulers, diameters, arrows and key images, one for each exam.
+    """The undo history of rulers, diameters, arrows, regions and key images, for each exam.
 
     A step is the next to undo while the shown labels are as they were when it was made.
     """
@@ -65,7 +67,13 @@ class LineHistory:
         position, diameters = (layer.history.position, layer.diameters) if layer else (0, ())
         drawn = self._state.annotations
         return _LinesSnapshot(
-            layer, position, drawn.rulers, diameters, drawn.arrows, drawn.report.key_images
+            layer,
+            position,
+            drawn.rulers,
+            diameters,
+            drawn.arrows,
+            drawn.report.key_images,
+            drawn.drawn_regions,
         )
 
     def _is_next(self, steps: list[_LinesSnapshot]) -> bool:
@@ -84,6 +92,7 @@ class LineHistory:
         drawn = self._state.annotations
         drawn.rulers, drawn.arrows = step.rulers, step.arrows
         drawn.report = replace(drawn.report, key_images=step.key_images)
+        drawn.drawn_regions = step.regions
         if step.layer:
             step.layer.diameters = step.diameters
         self._state.segmentations.analyzed.emit()

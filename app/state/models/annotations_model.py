@@ -1,6 +1,7 @@
 """What the user draws over the slices, and adds to the report."""
 
 from gliomap.app.rendering.key_images import Arrow, ReportDraft
+from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.line_geometry import UnfinishedPath
 from gliomap.app.state.events import ChangeNotifier, EventedModel, Field, TypedSignal
 from gliomap.core.metrics.diameters import Line
@@ -11,7 +12,7 @@ class AnnotationsModel(EventedModel):
 
     Attributes
     ----------
-    rulers, arrows
+    rulers, arrows, drawn_regions
         In the order in which they were drawn.
     report
         The key images and the impression.
@@ -25,7 +26,9 @@ class AnnotationsModel(EventedModel):
     arrows = Field[tuple[Arrow, ...]](())
     report = Field(ReportDraft())
     unfinished_path = Field[UnfinishedPath | None](None)
+    drawn_regions = Field[tuple[DrawnRegion, ...]](())
 
+    drawn_regions_changed = drawn_regions.signal()
     rulers_changed = rulers.signal()
     arrows_changed = arrows.signal()
     report_changed = report.signal()

@@ -9,6 +9,7 @@ from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.events import ChangeNotifier, EventedModel, Field
 from gliomap.app.state.models.comparison_model import ComparisonModel
 from gliomap.app.state.models.current_exam_model import CurrentExamModel
+from gliomap.app.state.models.series_model import SeriesModel
 from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.core.case import Modality
 
@@ -23,7 +24,7 @@ class ContrastModel(EventedModel):
     Attributes
     ----------
     channel
-        The name of the shown image.
+        The name of the chosen sequence, or other image on the exam's grid. See also `shown`.
     windows
         Those that the user has set, by the image's name. Other images have their automatic one.
         They are in the open exam's intensities, and the other exams' windows follow them.
@@ -44,9 +45,11 @@ class ContrastModel(EventedModel):
         current: CurrentExamModel,
         timeline: TimelineModel,
         comparison: ComparisonModel,
+        series: SeriesModel,
     ) -> None:
         super().__init__(notifier)
         self._current, self._timeline, self._comparison = current, timeline, comparison
+        self._series = series
         # The image that an exam lacked and the one shown in its place, to come back to the first.
         self._replaced: tuple[str, str] | None = None
 
@@ -56,8 +59,21 @@ class ContrastModel(EventedModel):
         return self.channels_of(self._timeline.open_exam) if self._current.opened else {}
 
     def channels_of(self, exam: ExamWork) -> Mapping[str, Channel]:
-        """Return any exam's images by name, with the subtractions that are ready."""
-        return {**exam.opened.channels, **self._comparison.subtractions.get(exam.key, {})}
+        """Return any exam's images by name, with the series and subtractions that are ready."""
+        loaded = {name: one.channel for name, one in self._series.loaded.get(exam.key, {}).items()}
+        return {**loaded, **exam.opened.channels, **self._comparison.subtractions.get(exam.key, {})}
+
+    @property
+    def shown(self) -> str:
+        """The name of what the views show: a further series, or else `channel`."""
+        return self._series.choices.shown or self.channel
+
+    def show(self, name: str) -> None:
+        """Show any image. A further series is loaded if need be."""
+        if (opened := self._current.opened) and name in opened.channels:
+            self.select_channel(name)
+        else:
+            self._series.choose(shown=name)
 
     def reset(self) -> None:
         """Make all windows automatic, and show an image that the open exam has."""
@@ -83,13 +99,17 @@ class ContrastModel(EventedModel):
     def select_channel(self, channel: str) -> None:
         """Show an image, if the open exam has it."""
         if (opened := self._current.opened) and channel in opened.channels:
-            self.channel, self._replaced = str(channel), None
+            with self.transaction():
+                self.channel, self._replaced = str(channel), None
+                self._series.choose(shown=None)
 
     def step_channel(self, steps: int) -> None:
         """Show a later or earlier one of the open exam's images, wrapping around."""
         if opened := self._current.opened:
-            names = list(opened.channels)
-            self.channel = names[(names.index(self.channel) + steps) % len(names)]
+            loaded = self._series.loaded.get(self._timeline.open_exam.key, {})
+            names = [*opened.channels, *loaded]
+            at = names.index(self.shown if self.shown in names else self.channel)
+            self.show(names[(at + steps) % len(names)])
 
     def window_of(self, channel: str, exam: ExamWork | None = None) -> Window:
         """Return the window of one of an exam's images, by default of the open exam's."""

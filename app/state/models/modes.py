@@ -42,7 +42,10 @@ class Tool(StrEnum):
     STROKE = "stroke"
     PIECE = "piece"
     SEED = "seed"
+    CIRCLE_REGION = "circle region"
+    POLYGON_REGION = "polygon region"
 
 
+REGION_TOOLS = (Tool.CIRCLE_REGION, Tool.POLYGON_REGION)
 VIEWING_TOOLS = (Tool.CROSSHAIR, Tool.CONTRAST)
 MEASURING_TOOLS = (Tool.RULER, Tool.DIAMETERS, Tool.ARROW)

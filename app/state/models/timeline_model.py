@@ -30,7 +30,7 @@ _OF_CURRENT = (
     *("image_notes", "image_faults", "preparation_faults"),
 )
 _OF_SEGMENTATIONS = ("layers", "shown", "compared")
-_OF_ANNOTATIONS = ("rulers", "arrows", "report")
+_OF_ANNOTATIONS = ("rulers", "arrows", "report", "drawn_regions")
 _EXAM_MISSING = "An exam's images were not found, and it may be the baseline or the nadir."
 
 

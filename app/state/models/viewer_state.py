@@ -16,6 +16,7 @@ from gliomap.app.state.models.layout_model import LayoutModel
 from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.overlay_model import OverlayModel
 from gliomap.app.state.models.segmentations_model import SegmentationsModel
+from gliomap.app.state.models.series_model import SeriesModel
 from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.app.state.models.tools_model import Threshold, ToolsModel
 from gliomap.app.state.models.worklist_model import WorklistModel
@@ -47,7 +48,10 @@ class ViewerState:
         self.comparison = ComparisonModel(notifier, self.timeline)
         self.clustering = ClusteringModel(notifier)
         self.camera = CameraModel(notifier, self.current, self.timeline)
-        self.contrast = ContrastModel(notifier, self.current, self.timeline, self.comparison)
+        self.series = SeriesModel(notifier)
+        self.contrast = ContrastModel(
+            notifier, self.current, self.timeline, self.comparison, self.series
+        )
         self.layout = LayoutModel(notifier)
         self.tools = ToolsModel(notifier)
         self.changed = notifier.changed
@@ -75,6 +79,7 @@ class ViewerState:
         with self.transaction():
             self.timeline.reset(exams, open_key)
             self.comparison.reset()
+            self.series.reset()
             opened = self.current.opened
             self.annotations.unfinished_path = None
             self.clustering.set_clusters(None)

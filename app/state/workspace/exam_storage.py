@@ -1,7 +1,7 @@
 """An exam in a workspace file: the link to its images, and all the work on it."""
 
 from collections.abc import Mapping
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from gliomap.app.rendering.key_images import ReportDraft
 from gliomap.app.state.case.case_link import CaseLink
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.saved_exam import SavedExam
+from gliomap.app.state.case.stored_paths import store_path
 from gliomap.app.state.workspace.layer_storage import read_layer, stored_layer
 from gliomap.app.state.workspace.report_storage import (
     read_arrow,
@@ -16,6 +17,7 @@ from gliomap.app.state.workspace.report_storage import (
     stored_arrow,
     stored_draft,
 )
+from gliomap.app.state.workspace.series_storage import read_added, read_regions
 from gliomap.app.state.workspace.stored_values import (
     optional,
     read_count,
@@ -27,6 +29,7 @@ from gliomap.app.state.workspace.stored_values import (
 )
 from gliomap.core.case import Modality
 from gliomap.core.geometry.volume import Array
+from gliomap.core.io.formats.suffixes import READ_SUFFIXES
 from gliomap.core.metrics.response.terms import Category, ClinicalStatus, LesionKind, Steroids
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.segmentation.follow_up.timeline import LesionNumber
@@ -51,6 +54,13 @@ def stored_exam(exam: SavedExam, arrays: dict[str, Array], base: Path) -> dict[s
         **({"arrows": [*map(stored_arrow, exam.arrows)]} if exam.arrows else {}),
         **({"report": stored_draft(exam.report)} if exam.report != ReportDraft() else {}),
         **({"after_surgery": exam.after_surgery} if exam.has_surgery_answer else {}),
+        "drawn_regions": list(map(asdict, exam.drawn_regions)),
+        "added_series": [
+            store_path(
+                path, base, private=exam.link.private or not path.name.endswith(READ_SUFFIXES)
+            )
+            for path in exam.added_series
+        ],
         "lesion_numbers": [
             {"point": one.point, "kind": one.kind, "number": one.number, "by_reader": one.by_reader}
             for one in exam.lesion_numbers
@@ -96,6 +106,8 @@ def read_exam(
         report=optional(read_draft, record.get("report")) or ReportDraft(),
         after_surgery=after_surgery,
         has_surgery_answer="after_surgery" in record,
+        drawn_regions=read_regions(record.get("drawn_regions", [])),
+        added_series=read_added(record.get("added_series", []), base),
         lesion_numbers=tuple(_read_lesion_number(one, key) for one in record["lesion_numbers"]),
         earlier_keys=earlier_keys,
     )

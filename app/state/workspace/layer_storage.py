@@ -45,6 +45,10 @@ def stored_layer(layer: Layer, arrays: dict[str, Array], link: CaseLink) -> dict
         "confidence": None if confidence is None else block(confidence, bounding_box(confidence)),
         "diameters": [astuple(one)[:3] for one in layer.diameters],
         "diameter_kinds": [(one.kind, one.exclusion) for one in layer.diameters],
+        "probabilities": [
+            (tissue, block(percent, bounding_box(percent)))
+            for tissue, percent in layer.probabilities.items()
+        ],
     }
 
 
@@ -73,6 +77,10 @@ def read_layer(record: Any, arrays: Mapping[str, Array], link: CaseLink) -> Laye
         confidence=_read_volume(confidence, arrays, grid, 100)[0] if confidence else None,
         reading_notes=tuple(str(n) for n in record["notes"] if n not in labels.record.notes),
         diameters=_read_diameters(record),
+        probabilities={
+            Tissue(tissue): _read_volume(percent, arrays, grid, 100)[0]
+            for tissue, percent in record.get("probabilities", ())[: len(Tissue)]
+        },
     )
 
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from gliomap.app.rendering.planes import Indices, Plane
 from gliomap.app.rendering.windowing import Window
+from gliomap.app.state.case.channels import SEQUENCE_NAMES
 from gliomap.app.state.models.modes import Layout, Overlay
+from gliomap.app.state.models.series_model import SeriesChoices
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.volume import Voxel
 from gliomap.core.tissues import Region, Tissue
@@ -13,7 +15,7 @@ from gliomap.core.tissues import Region, Tissue
 
 @dataclass(frozen=True)
 class ViewSettings:
-    """Values of the camera, contrast, layout, overlay and comparison models.
+    """Values of the camera, contrast, layout, overlay, comparison and series models.
 
     The convention for left and right is not here: a colleague's file must not turn it around.
     """
@@ -33,6 +35,7 @@ class ViewSettings:
     side_by_side: frozenset[int]
     against: int | None
     subtracting: bool
+    series: SeriesChoices
 
     @classmethod
     def of(cls, state: ViewerState) -> "ViewSettings":
@@ -53,6 +56,7 @@ class ViewSettings:
             side_by_side=state.comparison.chosen,
             against=state.comparison.against,
             subtracting=state.comparison.subtracting,
+            series=state.series.choices,
         )
 
     def apply_to(self, state: ViewerState) -> None:
@@ -62,7 +66,12 @@ class ViewSettings:
         assert opened is not None
         camera.cursor, camera.center, camera.zoom = self.cursor, self.center, self.zoom
         contrast.select_channel(self.channel)
-        contrast.windows = {n: one for n, one in self.windows.items() if n in contrast.channels}
+        contrast.windows = {
+            n: one
+            for n, one in self.windows.items()
+            if n in contrast.channels or n not in SEQUENCE_NAMES
+        }
+        state.series.choices = self.series
         state.layout.plane = self.plane
         has_dates, comparison = len(state.timeline.keys) > 1, state.comparison
         if self.layout is not Layout.EXAMS or has_dates:

@@ -11,7 +11,9 @@ from gliomap.app.state.models.camera_model import ZOOM_LIMITS
 from gliomap.app.state.models.comparison_model import MAX_SIDE_BY_SIDE
 from gliomap.app.state.models.modes import Layout, Overlay
 from gliomap.app.state.models.overlay_model import OPACITY_LIMITS
+from gliomap.app.state.models.series_model import SeriesChoices
 from gliomap.app.state.workspace.exam_storage import read_exam, stored_exam
+from gliomap.app.state.workspace.series_storage import read_choices, stored_choices
 from gliomap.app.state.workspace.stored_values import (
     LARGEST_NUMBER,
     optional,
@@ -106,6 +108,7 @@ def _stored_view(view: ViewSettings) -> dict[str, Any]:
         "side_by_side": sorted(view.side_by_side),
         "against": view.against,
         "subtracting": view.subtracting,
+        "series": stored_choices(view.series),
     }
 
 
@@ -128,4 +131,5 @@ def _read_view(record: Any, grid: Geometry) -> ViewSettings:
         side_by_side=frozenset(side_by_side),
         against=optional(read_count, record["against"]),
         subtracting=bool(record["subtracting"]),
+        series=optional(read_choices, record.get("series")) or SeriesChoices(),
     )

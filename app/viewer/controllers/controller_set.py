@@ -9,6 +9,7 @@ from gliomap.app.state.background.cluster_inspector import ClusterInspector
 from gliomap.app.state.background.follow_up_updater import FollowUpUpdater
 from gliomap.app.state.background.joint_outliner import JointOutliner
 from gliomap.app.state.background.preparer import Preparer
+from gliomap.app.state.background.series_loader import SeriesLoader
 from gliomap.app.state.background.subtractor import Subtractor
 from gliomap.app.state.editing.editor import Editor
 from gliomap.app.state.editing.gestures import Toolbox
@@ -56,7 +57,8 @@ class ControllerSet:
         self.toolbox = Toolbox(state, self.editor)
         self.analyzer = Analyzer(state, workers.measuring, self.report_error)
         self.inspector = ClusterInspector(state, workers.inspecting, self.report_error)
-        self.exporter = Exporter(window, state, chooser, workers.exporting)
+        self.series = SeriesLoader(state, workers.series, self.report_error)
+        self.exporter = Exporter(window, state, chooser, workers.exporting, self.series)
         self.saver = WorkspaceSaver(window, state, chooser, workers.saving, self._finish_work)
         self.segmenter = Segmenter(window, state, self.toolbox, self.preparer, workers.running)
         self._waiting_export: Callable[[], None] | None = None

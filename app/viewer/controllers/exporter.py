@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtGui import QImage
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QWidget
 
 from gliomap import core
 from gliomap.app.reports.follow_up.follow_up_files import FOLLOW_UP_SUFFIXES, save_follow_up
+from gliomap.app.state.background.series_loader import SeriesLoader
 from gliomap.app.state.display.exam_report import measured_layer, report_job
 from gliomap.app.state.display.readout import describe_diameters
 from gliomap.app.state.jobs import Job
@@ -43,6 +44,7 @@ from gliomap.core import (
 )
 from gliomap.core.geometry.voxels import values_present
 from gliomap.core.io.export.destination import case_inputs
+from gliomap.core.io.export.measurement_files import check_measurements_path
 from gliomap.core.io.files.interruptions import CancelableWriting
 from gliomap.core.io.files.outputs import write_output
 from gliomap.core.io.formats.suffixes import WRITE_SUFFIXES
@@ -59,10 +61,15 @@ class Exporter:
     """Exports what was on screen when it was asked, whatever comes after."""
 
     def __init__(
-        self, window: QWidget, state: ViewerState, chooser: FileChooser, worker: Worker
+        self,
+        window: QWidget,
+        state: ViewerState,
+        chooser: FileChooser,
+        worker: Worker,
+        series: SeriesLoader,
     ) -> None:
         self._window, self._state, self._chooser, self._worker = window, state, chooser, worker
-        self._last_kind = ""
+        self._series, self._last_kind = series, ""
         self._failed = False
         self._under_way: set[CancelableWriting] = set()
 
@@ -133,20 +140,39 @@ class Exporter:
         case, rulers = self._case(), self._state.annotations.rulers
         layer, measure = measured_layer(self._state.timeline.open_exam)
 
-        def write(path: Path, overwrite: bool, progress: Progress) -> None:
+        stem, looked_at = self._stem("measurements"), self._series.looked_at
+        measurers = {every: self._series.measurer(every=every) for every in (False, True)}
+
+        def write(
+            every: bool | None, path: Path, overwrite: bool, progress: Progress
+        ) -> tuple[str, ...]:
+            check_measurements_path(path, case(progress), overwrite=overwrite)
             measured = measure(progress)
+            series = [] if every is None else measurers[every](layer.labels, measured, progress)
             core.save_measurements(
                 measured,
                 path,
                 case(progress),
                 rulers=rulers,
                 diameter_warnings=describe_diameters(layer, measured)[1],
+                series=series,
                 overwrite=overwrite,
             )
+            return tuple(one.problem for one in series if one.problem)
 
+        def choose(suffix: str, every: bool | None) -> None:
+            start = partial(self._start, partial(write, every))
+            self._chooser.new_file("Export measurements", stem, suffix, start)
+
+        which: dict[bool | None, str] = {None: "None"}
+        which |= {False: f"Those looked at ({len(looked_at)})"} if looked_at else {}
+        which[True] = "All further series of the exam"
+        questions: dict[str, tuple[dict[Any, str], object]] = {
+            "Format": ({suffix: suffix for suffix in (".csv", ".json")}, ".csv"),
+            "Statistics of series": (which, False if looked_at else None),
+        }
         text = "Volumes, lesions, diameters and rulers."
-        stem = self._stem("measurements")
-        self._ask_format("Export measurements", text, (".csv", ".json"), stem, write)
+        ask_choices(self._window, "Export measurements", text, questions, choose)
 
     def ask_report(self, previewing: Worker) -> None:
         """Let the user finish the report, ask for a path, and write the PDF file."""

@@ -90,6 +90,7 @@ class _ContrastControls(StatePanel):
             state.current.opened_changed,
             state.comparison.changed,
             state.contrast.changed,
+            state.series.changed,
             state.layout.mode_changed,
             state.layout.active_pane_changed,
         )

@@ -10,7 +10,7 @@ from gliomap.core.version import VERSION
 _COLUMNS = (
     ("Mouse", "View", "Help"),
     ("Tools", "Edit"),
-    ("Image", "Overlay"),
+    ("Image", "Series", "Overlay"),
     ("File", "List", "Segment", "Dates"),
 )
 

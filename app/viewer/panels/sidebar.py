@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from gliomap.app.state.models.modes import MEASURING_TOOLS, Overlay, Tool
+from gliomap.app.state.models.modes import MEASURING_TOOLS, REGION_TOOLS, Overlay, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.worklist.list_rows import open_case_label
 from gliomap.app.viewer.panels.legend_panel import LegendPanel
@@ -73,7 +73,7 @@ class Sidebar(StatePanel):
     def _follow_tool(self) -> None:
         tool = self._state.tools.active
         if (
-            tool not in (Tool.CROSSHAIR, Tool.CONTRAST)
+            tool not in (*REGION_TOOLS, Tool.CROSSHAIR, Tool.CONTRAST)
             and self._state.overlay.mode is not Overlay.BRAIN
         ):
             self.show_tab("Measure" if tool in MEASURING_TOOLS else "Correct")

@@ -41,6 +41,8 @@ class Readout(QWidget):
             state.camera.cursor_changed,
             state.segmentations.shown_changed,
             state.clustering.clusters_changed,
+            state.series.changed,
+            state.layout.mode_changed,
             state.overlay.mode_changed,
             state.edited,
         ):

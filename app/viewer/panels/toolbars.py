@@ -1,7 +1,15 @@
 """The bar above the views, and the strip of tools beside them."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtWidgets import QSizePolicy, QSlider, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QSlider,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
 
 from gliomap.app.rendering.planes import Plane
 from gliomap.app.state.models.layout_model import LayoutModel
@@ -18,6 +26,9 @@ from gliomap.app.viewer.command_table import (
 )
 from gliomap.app.viewer.widgets.controls import ChoiceBox, button_for, row
 from gliomap.app.viewer.widgets.panel import Panel, StatePanel
+from gliomap.app.viewer.widgets.series_menu import SeriesMenu, add_images, menu_text
+
+_OTHER_WIDTH = 96
 
 
 def _toolbar(name: str) -> QToolBar:
@@ -52,7 +63,7 @@ def top_bar(state: ViewerState, actions: Actions) -> QToolBar:
     bar.addSeparator()
     add(*CHANNELS.values())
     bar.addWidget(_OtherImages(state))
-    add(Command.CONTRAST)
+    add(Command.SERIES_PANEL, Command.CONTRAST)
     bar.addSeparator()
     add(Command.OVERLAY, Command.OUTLINED)
     bar.addWidget(_OverlayControls(state.overlay, actions))
@@ -81,19 +92,28 @@ class _PlaneChoice(Panel):
 
 
 class _OtherImages(StatePanel):
-    """A choice among the images that are none of the four sequences."""
+    """A menu of all images, which names the shown one if that has no button."""
 
     def __init__(self, state: ViewerState) -> None:
-        super().__init__(state, state.contrast.channel_changed)
-        self._choice = ChoiceBox("Other images", state.contrast.select_channel).shrinkable()
-        self._choice.setPlaceholderText("Other")
-        self._choice.setFixedWidth(110)
-        self.setLayout(row(self._choice))
+        super().__init__(state, state.contrast.channel_changed, state.series.choices_changed)
+        self._button = QPushButton()
+        self._button.setAccessibleName("Other images")
+        self._button.setToolTip("Show any series of the exam, such as ADC, DWI or SWI")
+        self._button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._button.setFixedWidth(_OTHER_WIDTH)
+        self._button.setMenu(SeriesMenu(self, state, self._fill))
+        self.setLayout(row(self._button))
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
 
     def refresh(self) -> None:
-        names = self._state.current.opened.case.other_images if self._state.current.opened else ()
-        self._choice.set_options({name: name for name in names}, self._state.contrast.channel)
-        self._choice.setVisible(bool(names))
+        name = self._state.contrast.shown
+        name = "Other" if name in CHANNELS else name
+        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _OTHER_WIDTH - 34)
+        self._button.setText(menu_text(short))
+
+    def _fill(self, menu: QMenu) -> None:
+        state = self._state
+        add_images(menu, state, state.timeline.open_exam, state.contrast.shown, state.contrast.show)
 
 
 class _OverlayControls(Panel):

@@ -102,6 +102,8 @@ def draw_brush(painter: QPainter, state: ViewerState, at: QPointF, pixels_per_mm
 
 
 def _tool_color(state: ViewerState) -> QColor:
+    if state.tools.active is Tool.POLYGON_REGION:
+        return QColor(theme.CROSSHAIR)
     erasing = state.tools.active is Tool.ERASER
     return QColor(*(_NOT_TUMOR if erasing else TISSUE_COLORS.get(state.tools.tissue, _NOT_TUMOR)))
 

@@ -1,8 +1,9 @@
 """What the mouse does on a slice."""
 
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
@@ -10,8 +11,10 @@ from gliomap.app.state.display.panes import Pane, PaneContent, scroll, toggle_ma
 from gliomap.app.state.editing.gestures import Pointer, Toolbox
 from gliomap.app.state.models.modes import VIEWING_TOOLS, Tool
 from gliomap.app.state.models.viewer_state import ViewerState
+from gliomap.app.viewer.views.pane_menu import fill_pane_menu
 from gliomap.app.viewer.views.slice_image import SliceCache
 from gliomap.app.viewer.views.slice_view import SliceView
+from gliomap.app.viewer.widgets.series_menu import SeriesMenu
 
 # A factor for each key press or notch of the wheel.
 ZOOM_STEP = 1.2
@@ -21,6 +24,7 @@ _DRAG_PIXELS_PER_WINDOW = 400
 _DRAG_PIXELS_PER_ZOOM_STEP = 30
 # A press that travels no further is a click.
 _CLICK_PIXELS = 3
+_MENU_OFFSET = QPoint(-150, 26)  # from the top right corner
 _Button, _Key = Qt.MouseButton, Qt.KeyboardModifier
 _TEXT_FIELDS = (QLineEdit, QAbstractSpinBox)
 # Takes the pointer's last place and its new one.
@@ -41,6 +45,8 @@ class InteractiveView(SliceView):
         self._travel = 0.0
         self._wheel_remainder = 0
         self._exam_keys = state.timeline.keys
+        self._menu: SeriesMenu | None = None
+        self._choosing = False
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -62,6 +68,12 @@ class InteractiveView(SliceView):
         allowed = self.pane.content is PaneContent.SHOWN_LAYER or tool in VIEWING_TOOLS
         return tool if allowed else Tool.CROSSHAIR
 
+    def open_chooser(self) -> None:
+        """Open the menu of images, under the image's name."""
+        fill = partial(fill_pane_menu, self._state, self.pane)
+        self._menu = self._menu or SeriesMenu(self, self._state, fill)
+        self._menu.popup(self.mapToGlobal(QPoint(self.width(), 0) + _MENU_OFFSET))
+
     def enterEvent(self, _: object) -> None:
         """Become the active view, leaving the keyboard with a field that is being typed in."""
         self._activate(take_focus=not isinstance(QApplication.focusWidget(), _TEXT_FIELDS))
@@ -74,6 +86,13 @@ class InteractiveView(SliceView):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Begin the drag that the button, the keys and the tool call for."""
         self._activate()
+        if (
+            event.button() == _Button.LeftButton
+            and not self._drag
+            and self.is_on_chooser(event.position())
+        ):
+            self._choosing = True  # at the release, which would close a menu that is open
+            return
         if not self._usable or self._drag:
             return
         # The tools work on the open exam. For them this view shows its exam's own slices already.
@@ -97,7 +116,10 @@ class InteractiveView(SliceView):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         """Continue the drag, and move the brush's outline."""
+        was_lit = self.is_on_chooser(self.hover)
         self.hover = at = event.position()
+        if was_lit != self.is_on_chooser(at):
+            self.update()
         if self._drag and not event.buttons() & self._button:
             self._end_drag()  # a dialog took the release
         if self._drag and self._usable:
@@ -109,6 +131,9 @@ class InteractiveView(SliceView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         """End the drag. A right click without one moves the cursor."""
+        was_choosing, self._choosing = self._choosing, False
+        if was_choosing and self.is_on_chooser(event.position()):
+            self.open_chooser()
         if event.button() == self._button:
             if self._drag == self._zoom and self._travel <= _CLICK_PIXELS:
                 self._move_cursor(self._last, self._last)
@@ -118,7 +143,10 @@ class InteractiveView(SliceView):
         """Close the polygon, or maximize or restore the view."""
         if event.button() != _Button.LeftButton or self._tool in (Tool.BRUSH, Tool.ERASER):
             self.mousePressEvent(event)
-        elif self._tool is Tool.POLYGON and self._state.annotations.unfinished_path:
+        elif (
+            self._tool in (Tool.POLYGON, Tool.POLYGON_REGION)
+            and self._state.annotations.unfinished_path
+        ):
             self._toolbox.finish()
         elif self._tool in (*VIEWING_TOOLS, Tool.RULER):
             toggle_maximized(self._state, self.number)

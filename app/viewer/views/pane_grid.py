@@ -148,6 +148,11 @@ class PaneGrid(QWidget):
         if had_focus:
             self.take_focus()
 
+    def open_chooser(self) -> None:
+        """Open the active view's menu of images."""
+        views = self.views
+        views[min(self._state.layout.active_pane, len(views) - 1)].open_chooser()
+
     def take_focus(self) -> None:
         """Give the keyboard to the active view."""
         views = self.views

@@ -1,5 +1,6 @@
 """A slice with its overlay, drawn at the size it has on screen and kept until it changes."""
 
+import math
 import struct
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -8,8 +9,12 @@ import numpy as np
 from PySide6.QtCore import QByteArray, QDataStream, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
 
+from gliomap.app.rendering.color_maps import ColorStyle
 from gliomap.app.rendering.windowing import Window
-from gliomap.app.state.display.panes import Pane
+from gliomap.app.state.case.channels import Channel
+from gliomap.app.state.display.exam_slice import ExamSlice
+from gliomap.app.state.display.panes import Pane, colored_in
+from gliomap.app.state.display.slab_view import SlabProjector, slab_of
 from gliomap.app.state.display.slice_scene import OverlayFill, SliceScene, scene_key, scene_of
 from gliomap.app.state.models.timeline_model import TimelineModel
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -44,7 +49,8 @@ class SliceCache:
 class SliceImage:
     """One pane's slice and overlay as an image, redrawn only in the parts that change.
 
-    Labels are never smoothed: their edges show exactly which voxels they hold.
+    Labels are never smoothed: their edges show exactly which voxels they hold. `is_uncovered`
+    tells whether the last slice lay wholly outside its series.
     """
 
     def __init__(self, state: ViewerState, pane: Pane, cache: SliceCache) -> None:
@@ -55,23 +61,31 @@ class SliceImage:
         """Drop the kept images."""
         self._keys: dict[str, object] = {}
         self._grayscale = self._composite = QImage()
+        self._projector = SlabProjector()
+        self.is_uncovered = False
 
     def image(self, size: QSize, density: float, to_screen: QTransform) -> QImage:
         """Return the image for a widget. `to_screen` takes the slice's pixels to the widget's."""
         state, contrast, pane = self._state, self._state.contrast, self._pane
         cut, name = pane.cut(state), pane.channel(state)
         channel, window = contrast.channels_of(cut.exam)[name], contrast.window_of(name, cut.exam)
-        slice_key = cut.key
-        values = self._cache.get((channel, slice_key), lambda: cut.image(channel))
+        slice_key, slab, colored = cut.key, slab_of(state, pane), colored_in(state, cut.exam)
+        values = self._cache.get(
+            (channel, slice_key, slab),
+            lambda: self._projector.project(cut, channel, slab) if slab else cut.image(channel),
+        )
         scene = scene_key(state, pane), slice_key
         fills, lines = self._cache.get(scene, lambda: _drawable(scene_of(state, pane)))
-        appearance = (channel, slice_key, window, contrast.smooth, size, density, to_screen)
+        shown = channel, slice_key, slab, colored
+        appearance = (shown, window, contrast.smooth, size, density, to_screen)
         if self._changed("grayscale", appearance):
+            self.is_uncovered = math.isnan(channel.background) and bool(np.isnan(values).all())
             self._grayscale = _canvas(self._grayscale, size, density)
             self._grayscale.fill(Qt.GlobalColor.black)
             with QPainter(self._grayscale) as painter:
                 painter.setTransform(to_screen)
-                self._draw_gray(painter, values, window, QRectF(QPointF(), size))
+                tint = colored and (self._slice_of(cut, colored[0]), *colored)
+                self._draw_gray(painter, values, window, tint, QRectF(QPointF(), size))
         if not (fills or lines):
             return self._grayscale
         if self._changed("composite", (appearance, scene)):
@@ -88,11 +102,21 @@ class SliceImage:
                         painter.strokePath(path, QPen(color, 0))
         return self._composite
 
+    def _slice_of(self, cut: ExamSlice, channel: Channel) -> Array:
+        return self._cache.get((channel, cut.key, None), lambda: cut.image(channel))
+
     def _changed(self, part: str, key: object) -> bool:
         before, self._keys[part] = self._keys.get(part), key
         return before != key
 
-    def _draw_gray(self, painter: QPainter, values: Array, window: Window, area: QRectF) -> None:
+    def _draw_gray(
+        self,
+        painter: QPainter,
+        values: Array,
+        window: Window,
+        color: tuple[Array, Channel, ColorStyle] | None,
+        area: QRectF,
+    ) -> None:
         """Window and draw only what is in sight, and of that no more than the screen can show."""
         state, transform = self._state, painter.transform()
         seen = transform.inverted()[0].mapRect(area).toAlignedRect().adjusted(-1, -1, 1, 1)
@@ -111,7 +135,13 @@ class SliceImage:
         )
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, state.contrast.smooth)
         # The format that Qt scales fastest.
-        painter.drawImage(target, image.convertToFormat(_Format.Format_RGB32))
+        image = image.convertToFormat(_Format.Format_RGB32)
+        if color:  # blended before it is enlarged, which is the slow step
+            tint, channel, style = color
+            codes = style.codes(tint[rows, columns][::down, ::across], channel.background)
+            with QPainter(image) as blender:
+                blender.drawImage(0, 0, _colored(OverlayFill(codes, style.table, (0, 0))))
+        painter.drawImage(target, image)
 
 
 def _canvas(old: QImage, size: QSize, density: float) -> QImage:

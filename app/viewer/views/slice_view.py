@@ -14,6 +14,13 @@ from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer import theme
 from gliomap.app.viewer.views.annotation_drawing import draw_annotations, draw_brush
 from gliomap.app.viewer.views.lesion_numbers import draw_lesion_numbers
+from gliomap.app.viewer.views.series_drawing import (
+    chooser_box,
+    draw_chooser,
+    draw_color_bar,
+    draw_regions,
+    draw_slab_mark,
+)
 from gliomap.app.viewer.views.slice_image import SliceCache, SliceImage
 from gliomap.app.viewer.views.view_decorations import (
     Align,
@@ -74,15 +81,40 @@ class SliceView(QWidget):
     def _is_tile(self) -> bool:
         return self.pane.tile is not None and self._state.layout.maximized is None
 
+    @property
+    def _lacks_image(self) -> bool:
+        state = self._state
+        return self.pane.sequence(state) not in state.contrast.channels_of(self.pane.exam(state))
+
+    def is_on_chooser(self, at: QPointF | None) -> bool:
+        """Tell whether a position in the widget is on the image's name, which offers others."""
+        state, pane = self._state, self.pane
+        if at is None or state.current.opened is None:
+            return False
+        if self._is_tile and not (
+            pane.tile == 0 if self._lacks_image else pane.slice_voxel(state) == pane.cursor(state)
+        ):
+            return False
+        return chooser_box(self.fontMetrics(), self.rect(), pane.channel(state)).contains(
+            at.toPoint()
+        )
+
+    def _draw_chooser(self, painter: QPainter) -> None:
+        state, pane = self._state, self.pane
+        is_own = pane.slot(state) in state.series.choices.pane_images
+        lit = self.is_on_chooser(self.hover)
+        draw_chooser(painter, self.rect(), pane.channel(state), is_own=is_own, lit=lit)
+
     def paintEvent(self, _: object) -> None:
         """Draw the slice, its overlay, the captions and the annotations."""
         state, pane, area = self._state, self.pane, self.rect()
         with QPainter(self) as painter:
             if state.current.opened is None or pane.is_blank(state):
                 painter.fillRect(area, Qt.GlobalColor.black)
-                if state.current.opened and pane.tile is None:
-                    missing = f"No {pane.sequence(state)} image"
+                if state.current.opened and not (self._is_tile and pane.tile) and self._lacks_image:
+                    missing = state.series.why_missing(pane.exam(state), pane.sequence(state))
                     draw_text(painter, area, Align.AlignCenter, missing, theme.MUTED)
+                    self._draw_chooser(painter)
                     self._draw_titles(painter)
                 return
             slicer, scale = pane.slicer(state), self.pixels_per_mm
@@ -91,6 +123,9 @@ class SliceView(QWidget):
             to_screen = QTransform(across, 0, 0, down, corner.x(), corner.y())
             image = self._image.image(self.size(), self.devicePixelRatioF(), to_screen)
             painter.drawImage(0, 0, image)
+            if self._image.is_uncovered:
+                lower = area.adjusted(0, area.height() // 2, 0, 0)
+                draw_text(painter, lower, Align.AlignCenter, "Outside the series", theme.MUTED)
 
             def on_screen(point: Indices) -> QPointF:
                 return corner + QPointF(*slicer.position(point)) * scale
@@ -103,6 +138,7 @@ class SliceView(QWidget):
                 draw_letters(painter, area, slicer.letters, sides_only=self._is_tile)
                 draw_scale_bar(painter, area, scale)
             draw_annotations(painter, state, pane, on_screen, scale)
+            draw_regions(painter, state, pane, on_screen)
             draw_lesion_numbers(painter, state, pane, on_screen, scale)
             if (
                 self.hover
@@ -119,9 +155,11 @@ class SliceView(QWidget):
         name = "" if self._is_tile else f"{pane.plane(state).name.capitalize()}  "
         color = theme.ACCENT if active else theme.MUTED
         draw_text(painter, area, top | Align.AlignLeft, name + slice_number, color)
+        draw_slab_mark(painter, area, state, pane)
         if self._is_tile and not active:
             return
-        draw_text(painter, area, top | Align.AlignRight, pane.channel(state))
+        self._draw_chooser(painter)
+        draw_color_bar(painter, area, state, pane)
         if self._is_tile:
             return
         window = state.contrast.window_of(pane.channel(state), pane.exam(state))

@@ -47,6 +47,7 @@ _PATHS = {
     "lightbox": _FRAME + "M9 4v16M15 4v16M3 9.3h18M3 14.7h18",
     "side by side": _FRAME + "M12 4v16",
     "exams": "M3.5 12a8.5 8.5 0 1 0 2.5-6L3.5 8.5M3.5 4v4.5H8M12 8v4l3 2",
+    "series": "M12 3l9 5-9 5-9-5zM3 12l9 5 9-5M3 16l9 5 9-5",
     "plots": "M4 4v16h16M8 16l4-7 3 4 5-8",
     "histogram": "M3 20h18M6 20v-5M10 20V5M14 20V9M18 20v-4",
     "eye": "M2 12s4-7 10-7 10 7 10 7-4 7-10 7S2 12 2 12z" + _circle(12, 12, 3),

@@ -108,11 +108,10 @@ def _without_blank(stored: Array, geometry: Geometry) -> Array:
     with np.errstate(over="ignore"):
         voxels = stored.astype(np.float32, order="F")
     voxels[np.isinf(voxels)] = np.nan
-    if (blank := background_value(voxels)) > 0:
-        return voxels
+    padding = min(background_value(voxels), 0)
     # Slice by slice, since the first and last slices cut through the brain.
     across = 2 - int(geometry.spacing.round(2)[::-1].argmax())
     for plane in np.moveaxis(voxels, across, 0):
-        missing = np.isnan(plane)
-        plane[~ndimage.binary_fill_holes((plane != blank) & ~missing) | missing] = np.nan
+        imaged = ndimage.binary_fill_holes((plane != 0) & (plane != padding) & ~np.isnan(plane))
+        plane[~imaged] = np.nan
     return voxels

@@ -16,10 +16,9 @@ from gliomap.core.io.files.paths import bare_name, existing_path, is_folder
 from gliomap.core.io.formats.dicom.header_cache import HeaderCache
 from gliomap.core.io.formats.suffixes import header_file, is_dicom
 from gliomap.core.io.loading.candidate_search import candidates_at, split_volume_index
-from gliomap.core.io.roles.file_names import is_mask_name
 from gliomap.core.io.series.file_entries import file_family
 from gliomap.core.io.series.series_entry import SeriesEntry, refusal
-from gliomap.core.io.series.series_names import technical_words
+from gliomap.core.io.series.series_names import names_labels, technical_words
 from gliomap.core.progress import Progress
 
 _BIDS_FOLDERS = ("dwi", "perf", "swi", "pet")  # beside anat
@@ -115,7 +114,7 @@ def _files_of(entry: CaseEntry) -> list[Path]:
     if bids_id(entry.folder):
         beside = filter(is_folder, (entry.folder.parent / name for name in _BIDS_FOLDERS))
         others += [path for folder in beside for path in read_folder(folder).volumes]
-    images = (path for path in others if not is_mask_name(bare_name(path)))
+    images = (path for path in others if not names_labels(bare_name(path)))
     return list(dict.fromkeys([*files, *images]))
 
 

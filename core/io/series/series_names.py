@@ -33,6 +33,12 @@ def names_a_map(text: str) -> bool:
     return not _MAPS.isdisjoint(_WORD.findall(text.casefold()))
 
 
+def names_labels(text: str) -> bool:
+    """Tell whether a name is that of labels or a mask, be it of the brain."""
+    meanings = {TERMS.get((word.removeprefix("brain"),)) for word in _WORD.findall(text.casefold())}
+    return not meanings.isdisjoint((Meaning.MASK, Meaning.REFERENCE))
+
+
 def volume_names(b_values: Sequence[float | None], echoes: Sequence[float] = ()) -> list[str]:
     """Tell the volumes of one series apart: by b-value or echo time, and else by number."""
     if len(b_values) == 1:

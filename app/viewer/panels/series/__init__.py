@@ -1,0 +1,1 @@
+"""The panel of the exam's series, under the views."""
