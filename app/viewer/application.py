@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+from gliomap.app.viewer.interface_scale import apply_scale
 from gliomap.app.viewer.main_window import MainWindow
 from gliomap.app.viewer.responsiveness import prioritize_gui_thread
 from gliomap.app.viewer.theme import apply_theme
@@ -13,6 +14,7 @@ from gliomap.app.viewer.theme import apply_theme
 
 def start_application() -> QApplication:
     """Make the Qt application, with the viewer's theme."""
+    apply_scale()
     application = QApplication(["gliomap"])
     apply_theme(application)
     prioritize_gui_thread()

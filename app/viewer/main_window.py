@@ -19,6 +19,7 @@ from gliomap.app.viewer.dialogs.contrast_dialog import ContrastDialog
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser, dropped_paths
 from gliomap.app.viewer.dialogs.help_dialogs import show_about, show_shortcuts
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action
+from gliomap.app.viewer.interface_scale import ask_scale
 from gliomap.app.viewer.panels.banners import Banners
 from gliomap.app.viewer.panels.date_strip import DateStrip
 from gliomap.app.viewer.panels.identity_strip import IdentityStrip
@@ -70,6 +71,7 @@ class MainWindow(QMainWindow):
             Command.BATCH: self.show_batch,
             Command.NOTE: lambda: self.worklist.begin_note(),
             Command.CONTRAST: self.show_contrast,
+            Command.SCALE: lambda: ask_scale(self),
             Command.QUIT: self.close,
             Command.HELP: lambda: show_shortcuts(self),
             Command.ABOUT: lambda: show_about(self),

@@ -26,6 +26,12 @@ QDialogButtonBox QPushButton {{ min-width: 64px; }}
 QFileDialog QToolButton {{ background: {MUTED}; border-radius: 3px; padding: 2px; }}
 QScrollArea {{ border: none; }}
 QStatusBar::item {{ border: none; }}
+QMenu {{ background: {_PANEL}; border: 1px solid {DISABLED}; padding: 3px 0; }}
+QMenu::item {{ padding: 3px 16px 3px 6px; }}
+QMenu::item:selected {{ background: {_CHOSEN}; }}
+QMenu::item:disabled {{ background: none; color: {DISABLED}; }}
+QMenu::indicator {{ margin-left: 6px; }}
+QMenu::separator {{ background: {_HOVER}; height: 1px; margin: 3px 8px; }}
 QToolTip {{ color: {TEXT}; background: {_BUTTON}; border: 1px solid {DISABLED}; padding: 3px; }}
 QToolBar {{ background: {_PANEL}; border: none; padding: 3px; spacing: 2px; }}
 QToolBar::separator {{ background: {LINE}; width: 1px; height: 1px; margin: 5px; }}

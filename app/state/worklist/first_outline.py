@@ -57,7 +57,7 @@ def first_outline(opened: OpenCase, sources: OutlineSources, progress: Progress)
         result = segmentation.segment(
             opened.prepared(progress), method, progress=progress, **settings
         )
-        layer = Layer.from_run(METHODS[method].run_name(settings), result)
+        layer = Layer.from_run(METHODS[method].run_title(settings), result)
     if layer:
         layer.analysis = Analysis(0, opened.measure(layer.labels, progress))
     return FirstOutline(layer, refusal)

@@ -25,7 +25,12 @@ from gliomap import core
 from gliomap.app.state.case.numbering_question import NumberingNeeded
 from gliomap.app.state.display.readout import describe_left_out
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
-from gliomap.app.viewer.dialogs.message_dialogs import ask_action, message_of, show_error
+from gliomap.app.viewer.dialogs.message_dialogs import (
+    ask_action,
+    message_of,
+    message_with_remedy,
+    show_error,
+)
 from gliomap.app.viewer.dialogs.numbering_dialog import ask_numbering
 from gliomap.app.viewer.widgets.controls import (
     LongList,
@@ -248,7 +253,7 @@ class BatchDialog(QDialog):
                 followed = names - {one.patient for one in patients if one.error}
                 done += f" {len(followed)} of {len(names)} patients are followed."
             kept = any(isinstance(one.error, OverwriteNeeded) for one in failed)
-            return done, [message_of(line) for line in (*failures, *notes)], kept
+            return done, [message_with_remedy(line) for line in (*failures, *notes)], kept
 
         def show(made: tuple[str, list[str], bool]) -> None:
             done, details, kept = made

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.viewer.dialogs.message_dialogs import show_dialog
 
+_DIALOG_SIZE = QSize(900, 560)  # of Qt's own dialog, whose default cuts its columns short
 _OnPath = Callable[[Path], object]
 
 
@@ -62,6 +64,7 @@ class FileChooser:
     def _dialog(self, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
         dialog = QFileDialog(self._window, title)
         dialog.setFileMode(mode)
+        dialog.resize(_DIALOG_SIZE)
         return dialog
 
     def _show(

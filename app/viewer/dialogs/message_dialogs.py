@@ -20,6 +20,9 @@ from gliomap.app.viewer.widgets.controls import ChoiceBox, Paragraphs, label
 from gliomap.core import InputError
 
 DISCLAIMER = "Research software, not a medical device"
+_KEYWORD = r"`\w+(?:=[^`]*)?`"
+# A label cuts off what it cannot break, such as a folder named by a UID or a Windows path.
+_UNBROKEN = re.compile(r"[^\s/]{60}(?=\S)")
 _Buttons = QDialogButtonBox.StandardButton
 
 # Its options (value: text) and its default. One that is not an option forces a choice.
@@ -35,16 +38,25 @@ def show_dialog(dialog: QDialog) -> None:
 
 def message_of(error: Exception | str) -> str:
     """Return a message without the sentences that advise a keyword argument."""
-    return re.sub(r"(?<=\.) [^.`]*`\w+(?:=[^`]*)?`[^.]*\.(?= |$)", "", str(error))
+    return re.sub(rf"(?<=\.) [^.`]*{_KEYWORD}[^.]*\.(?=\s|$)", "", str(error))
+
+
+def message_with_remedy(error: Exception | str) -> str:
+    """Return `message_of`, but keep a remedy that only has a keyword argument as an alternative.
+
+    It is for where the viewer asks no question in that argument's place.
+    """
+    return message_of(re.sub(rf",? or\b(?:(?! or\b)[^.`])*{_KEYWORD}[^.]*", "", str(error)))
 
 
 def show_error(parent: QWidget, title: str, error: Exception) -> None:
     """Show an error's message, with its traceback if it is not about the input."""
-    box = message_box(parent, title, message_of(error))
+    is_expected = isinstance(error, InputError)
+    surprise = f"{title}: gliomap met an error that it did not expect.\n\n{error!r}"
+    box = message_box(parent, title, message_with_remedy(error) if is_expected else surprise)
     box.setIcon(QMessageBox.Icon.Warning)
     box.addButton(QMessageBox.StandardButton.Ok)
-    if not isinstance(error, InputError):
-        box.setText(f"{title}: gliomap met an error that it did not expect.\n\n{error!r}")
+    if not is_expected:
         box.setDetailedText("".join(traceback.format_exception(error)))
     show_dialog(box)
 
@@ -92,7 +104,7 @@ def message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
     box = QMessageBox(parent)
     box.setWindowTitle(title)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(text)
+    box.setText(_UNBROKEN.sub("\\g<0>\N{ZERO WIDTH SPACE}", text))
     return box
 
 

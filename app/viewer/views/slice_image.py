@@ -22,6 +22,7 @@ from gliomap.core.geometry.volume import Array
 
 T = TypeVar("T")
 _MAX_KEPT = 40
+_TALL_VIEW_PIXELS = 990  # as on a 4K screen, where a hairline is hard to see
 _Format = QImage.Format
 # How Qt serializes one element of a path: 0 moves to the point, and 1 draws a line to it.
 _PATH_ELEMENT = np.dtype([("kind", ">i4"), ("point", ">f8", 2)])
@@ -96,7 +97,8 @@ class SliceImage:
                 for fill in fills:
                     painter.drawImage(*fill)
                 # A wider pen would be many times slower than a hairline drawn twice.
-                for shift in np.arange(round(density)) / density:
+                thickness = max(round(density), 1 + (size.height() > _TALL_VIEW_PIXELS))
+                for shift in np.arange(thickness) / density:
                     painter.setTransform(to_screen * QTransform.fromTranslate(shift, shift))
                     for color, path in lines:
                         painter.strokePath(path, QPen(color, 0))

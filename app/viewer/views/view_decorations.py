@@ -8,6 +8,7 @@ from gliomap.app.viewer import theme
 
 Align = Qt.AlignmentFlag
 _MARGIN = 6
+_BACKING = QColor(0, 0, 0, 160)
 _CROSSHAIR_GAP = 10
 _CLEAR_OF_LETTERS = 26
 _SCALE_BARS_MM = (50, 20, 10, 5, 2, 1)
@@ -53,9 +54,8 @@ def draw_scale_bar(painter: QPainter, area: QRect, pixels_per_mm: float) -> None
 def draw_text(
     painter: QPainter, area: QRect, where: Qt.AlignmentFlag, text: str, color: str = theme.TEXT
 ) -> None:
-    """Draw a caption with a shadow, to stay legible over bright tissue."""
+    """Draw a caption on a dark backing, to stay legible over bright tissue."""
     inside = area.adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
-    painter.setPen(Qt.GlobalColor.black)
-    painter.drawText(inside.translated(1, 1), where, text)
+    painter.fillRect(painter.boundingRect(inside, where, text).adjusted(-2, 0, 2, 0), _BACKING)
     painter.setPen(QColor(color))
     painter.drawText(inside, where, text)

@@ -1,10 +1,13 @@
 import json
+import os
 
 import pytest
 
 from gliomap.app.rendering.planes import Plane
 from gliomap.app.state.models.modes import Layout
 from gliomap.app.state.workspace.user_settings import user_folder
+from gliomap.app.viewer.command_table import Command
+from gliomap.app.viewer.interface_scale import apply_scale
 
 
 def started(new_viewer):
@@ -43,6 +46,16 @@ def test_the_size_is_kept_and_a_window_on_a_lost_screen_comes_back(viewer, new_v
     window = started(new_viewer).window
     assert window.height() == height
     assert screen.contains(window.geometry().center())
+
+
+def test_the_size_of_text_is_handed_to_qt_at_the_next_start(viewer, monkeypatch):
+    viewer.choose(Command.SCALE)
+    viewer.accept(Size="150")
+    for stated, expected in (({}, "1.5"), ({"QT_SCALE_FACTOR": "3"}, "3")):
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "environ", {"GLIOMAP_HOME": str(user_folder()), **stated})
+            apply_scale()
+            assert os.environ["QT_SCALE_FACTOR"] == expected
 
 
 @pytest.mark.parametrize(
