@@ -47,7 +47,7 @@ _SLICE_STEPS = {
 _WITHOUT_A_CASE = {
     *(Command.OPEN_FOLDER, Command.OPEN_FILE, Command.OPEN_SYNTHETIC, Command.QUIT),
     *(Command.HELP, Command.ABOUT, Command.NEUROLOGICAL, Command.CANCEL),
-    *(Command.AUTOMATIC, Command.HIDE_PATIENT),
+    *(Command.AUTOMATIC, Command.HIDE_PATIENT, Command.SCALE),
 }
 
 
