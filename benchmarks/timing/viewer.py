@@ -3,7 +3,8 @@
     cd benchmarks && xvfb-run -s "-screen 0 1920x1080x24" python -m timing.viewer CASE
 
 CASE has four sequences and reference labels. It is used at half its resolution, as it is, and on
-512 x 512 x 300 voxels, each in a process of its own so that first-time costs count. Linux only.
+512 x 512 x 300 voxels, each in a process of its own so that first-time costs count. Links to it
+make worklists of 30 and 2,000 cases. Linux only.
 """
 
 import argparse
@@ -23,7 +24,10 @@ from scipy import ndimage
 from gliomap.core import Case, Geometry, LabelMap, load_case, save_image, save_labels
 
 LARGE = (512, 512, 300)
-FRAME_MS, STALL_MS, LAUNCH_SECONDS, CASES = 16, 50, 1.5, 50
+FRAME_MS, STALL_MS, LAUNCH_SECONDS, ACCEPT_SECONDS = 16, 50, 1.5, 0.3
+# The cases of each list, and how many of them are accepted.
+LISTS = {30: 10, 2000: 50}
+Timings = dict[str, dict[str, list[float]]]
 _SESSION = Path(__file__).with_name("viewer_session.py")
 _BASELINES = Path(__file__).with_name("baselines.py")
 # The command itself, stopped when a view has drawn an image.
@@ -55,7 +59,7 @@ def write_resampled(case: Case, shape: tuple[int, int, int], folder: Path) -> Pa
     return folder
 
 
-def run_session(*arguments: object) -> dict[str, dict[str, list[float]]]:
+def run_session(*arguments: object) -> Timings:
     """Run `viewer_session.py` in a process of its own, and return its timings."""
     return json.loads(subprocess.check_output([sys.executable, _SESSION, *map(str, arguments)]))
 
@@ -67,6 +71,44 @@ def time_launch(case: Case, path: Path, output: Path) -> tuple[float, float]:
     start = time()
     subprocess.run([sys.executable, _BASELINES, "floor", output, *case.files.values()], check=True)
     return launch, time() - start
+
+
+def link_cohort(case: Case, length: int, scratch: Path) -> Path:
+    """Make a folder of cases that are all links to one, and return it."""
+    cohort = scratch / f"cohort-{length}"
+    for number in range(length):
+        (folder := cohort / f"case {number:04}").mkdir(parents=True)
+        for file in case.inputs:
+            (folder / file.name).symlink_to(file)
+    return cohort
+
+
+def print_timings(runs: dict[str, Timings]) -> None:
+    """Print the frames and the actions, with a column for each session."""
+    first = next(iter(runs.values()))
+    frames = {
+        name: [np.percentile(run["frames"][name], 95) for run in runs.values()]
+        for name in first["frames"]
+    }
+    print_table(
+        ("Frame, 95th percentile (ms)", *runs, f"Worst / {FRAME_MS} ms"),
+        (
+            (n, *(f"{ms:.1f}" for ms in row), f"{max(row) / FRAME_MS:.2f}")
+            for n, row in frames.items()
+        ),
+    )
+    actions = {name: [run["actions"][name] for run in runs.values()] for name in first["actions"]}
+    print_table(
+        ("Action: seconds (longest stall, ms)", *runs, f"Worst stall / {STALL_MS} ms"),
+        (
+            (
+                name,
+                *(f"{seconds:.2f} ({stall:.0f})" for seconds, stall in row),
+                f"{max(stall for _, stall in row) / STALL_MS:.2f}",
+            )
+            for name, row in actions.items()
+        ),
+    )
 
 
 def main() -> None:
@@ -86,41 +128,25 @@ def main() -> None:
         }
         runs = [run_session("use", folder) for folder in inputs.values()]
         launches = [time_launch(case, path, scratch / "floor.nii.gz") for _ in range(7)]
-        for number in range(CASES):
-            (folder := scratch / "cohort" / f"case-{number:02}").mkdir(parents=True)
-            for file in case.inputs:
-                (folder / file.name).symlink_to(file)
-        memory = run_session("browse", scratch / "cohort")["memory"]["MiB"]
+        lists = {
+            f"{length:,} cases": run_session("list", link_cohort(case, length, scratch), read)
+            for length, read in LISTS.items()
+        }
 
-    frames = {
-        name: [np.percentile(run["frames"][name], 95) for run in runs] for name in runs[0]["frames"]
-    }
-    print_table(
-        ("Frame, 95th percentile (ms)", *inputs, f"Worst / {FRAME_MS} ms"),
-        (
-            (n, *(f"{ms:.1f}" for ms in row), f"{max(row) / FRAME_MS:.2f}")
-            for n, row in frames.items()
-        ),
-    )
-    actions = {name: [run["actions"][name] for run in runs] for name in runs[0]["actions"]}
-    print_table(
-        ("Action: seconds (longest stall, ms)", *inputs, f"Worst stall / {STALL_MS} ms"),
-        (
-            (
-                name,
-                *(f"{seconds:.2f} ({stall:.0f})" for seconds, stall in row),
-                f"{max(stall for _, stall in row) / STALL_MS:.2f}",
-            )
-            for name, row in actions.items()
-        ),
-    )
+    print_timings(dict(zip(inputs, runs, strict=True)))
+    print_timings(lists)
+    accept = max(run["actions"]["Accept and go on"][0] for run in lists.values())
+    print(f"Accept and go on: {accept:.2f} s, {accept / ACCEPT_SECONDS:.2f} of its target.")
+    memory = [*lists.values()][-1]["memory"]["MiB"]
     launch, floor = map(median, zip(*launches, strict=True))
     print(
         f"Launch to first image: {launch:.2f} s, {launch / LAUNCH_SECONDS:.2f} of its target and "
         f"{launch / floor:.1f} times the floor."
     )
     early, late = median(memory[5:15]), median(memory[-10:])
-    print(f"Memory over {CASES} cases: from {early:.0f} to {late:.0f} MiB ({late / early:.2f}).")
+    print(
+        f"Memory over {len(memory)} cases: from {early:.0f} to {late:.0f} MiB ({late / early:.2f})."
+    )
 
 
 if __name__ == "__main__":

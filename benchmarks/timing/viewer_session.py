@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
@@ -16,8 +17,10 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
+from gliomap.app.state.workspace.user_settings import write_switch
 from gliomap.app.viewer.application import start_application
 from gliomap.app.viewer.command_table import Command
+from gliomap.app.viewer.controllers.decider import LOOK_SECONDS
 from gliomap.app.viewer.main_window import MainWindow
 from gliomap.core import staple
 from gliomap.segmentation import nudged
@@ -30,7 +33,8 @@ _Step = Callable[[], object]
 class Session:
     """A window, with the times of its frames and actions so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, automatic: bool) -> None:
+        write_switch("automatic", automatic)
         self.window = MainWindow()
         self.state = self.window.state
         self.window.setFixedSize(1920, 1080)
@@ -236,26 +240,50 @@ def follow(session: Session, case: Path, out: Path) -> None:
     session.act("Subtract dates", window.commands[Command.SUBTRACT_DATES].trigger, "subtracting")
 
 
-def browse(session: Session, cohort: Path) -> list[float]:
-    """Return the resident memory in MiB after each case has been opened and segmented."""
-    session.wait(lambda: session.window.controllers.cases.open_path(cohort))
-    mebibytes = []
-    for _ in session.state.worklist.entries:
-        session.choose(Command.SEGMENT, Command.NEXT_CASE)
+def read_list(session: Session, cohort: Path, out: Path, count: int) -> list[float]:
+    """Time reading some cases of a list, and return the resident memory in MiB after each."""
+    window, worklist = session.window, session.state.worklist
+    segmentations, panel = session.state.segmentations, window.worklist
+    session.wait(lambda: window.controllers.cases.open_path(cohort))
+    session.write("Choose the list's folder", Command.DECISIONS_FOLDER, out, "deciding")
+    steps, mebibytes = [], []
+    for _ in range(count):
+        QTest.qWait(round(1000 * LOOK_SECONDS))
+
+        def has_gone_on(last: int | None = worklist.index) -> bool:
+            return worklist.index != last and segmentations.shown is not None
+
+        steps.append(session.wait(window.commands[Command.ACCEPT].trigger, has_gone_on))
         pages = int(Path("/proc/self/statm").read_text().split()[1])
         mebibytes.append(pages * resource.getpagesize() / 2**20)
+    seconds, stalls = zip(*steps, strict=True)
+    session.actions["Accept and go on"] = median(seconds), max(stalls)
+    session.time_frames(
+        "Scroll the list", lambda n: panel.table.verticalScrollBar().setValue(3 * n)
+    )
+    session.time_frames("Search the list", lambda n: panel.search.setText(f"case {n}"))
+    panel.search.clear()
+    session.time_frames(
+        "Sort the list", lambda _: panel.table.horizontalHeader().sectionClicked.emit(3)
+    )
+    session.choose(Command.CLOSE_CASE)
+    session.actions["Open the list again"] = session.wait(
+        lambda: window.controllers.cases.open_path(cohort), lambda: session.state.current.opened
+    )
     return mebibytes
 
 
 def main() -> None:
-    """Run the `use` or `browse` session, and print its figures as JSON."""
-    application, session = start_application(), Session()
-    if sys.argv[1] == "browse":
-        print(json.dumps({"memory": {"MiB": browse(session, Path(sys.argv[2]))}}))
-    else:
-        with TemporaryDirectory() as out:
+    """Run the session `use CASE` or `list COHORT COUNT`, and print its figures as JSON."""
+    is_list, memory = sys.argv[1] == "list", []
+    application, session = start_application(), Session(automatic=is_list)
+    with TemporaryDirectory() as out:
+        if is_list:
+            memory = read_list(session, Path(sys.argv[2]), Path(out), int(sys.argv[3]))
+        else:
             use(session, Path(sys.argv[2]), Path(out))
-        print(json.dumps({"frames": session.frames, "actions": session.actions}))
+    figures = {"frames": session.frames, "actions": session.actions, "memory": {"MiB": memory}}
+    print(json.dumps(figures))
     application.quit()
 
 

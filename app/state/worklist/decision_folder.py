@@ -34,6 +34,7 @@ from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX
 from gliomap.app.workflows.batch.case_numbers import name_cases
 from gliomap.app.workflows.batch.fingerprints import file_fingerprint
 from gliomap.app.workflows.batch.key_file import KeyFile
+from gliomap.app.workflows.batch.output_folder import remove_unfinished
 from gliomap.app.workflows.batch.records import digest_if_readable
 from gliomap.app.workflows.plan import Plan, Run
 from gliomap.core import InputError, Progress, atomic_path
@@ -45,9 +46,12 @@ _SERIALS = count()
 
 
 class DecidedElsewhere(InputError):
-    """Another window has set a case's status since this one opened it. `decision` is its word."""
+    """Another window has set a case's status since this one opened it.
 
-    decision: CaseDecision
+    `contents` is what the folder holds now.
+    """
+
+    contents: "FolderContents"
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,7 @@ class DecisionFolder:
     def read(self) -> FolderContents:
         """Read the decisions, and write the files that a kill has left out."""
         with self._in_turn():
+            remove_unfinished(self._labels)
             problems = []
             for name, decision in self._log.decisions.items():
                 if decision.status.has_labels and not os.path.lexists(self._label_path(name)):
@@ -224,8 +229,10 @@ class DecisionFolder:
                 )
             stored = CaseDecision()
         if revision not in (None, stored.revision):
-            error = DecidedElsewhere(f"Another window has set this case to {stored.status}.")
-            error.decision = stored
+            error = DecidedElsewhere(
+                f"This case was set to {stored.status} in another window, or at another time."
+            )
+            error.contents = self._contents()
             raise error
         return replace(stored, identifiers=own | stored.identifiers)
 

@@ -105,10 +105,10 @@ class Decider:
 
     def _while_shown(self, action: Callable[[], object]) -> Callable[[], object]:
         """Return what acts after a dialog, unless another exam or outline is shown by then."""
-        seen = self._exam, self._layer
+        exam, layer = self._exam, self._layer
 
         def act() -> None:
-            if seen == (self._exam, self._layer) or (seen[0] == self._exam and seen[1] is None):
+            if exam == self._exam and layer in (None, self._layer):
                 action()
             else:
                 self._state.message.emit("Another outline is shown by now. Decide again.")
@@ -145,13 +145,14 @@ class Decider:
             if not isinstance(error, DecidedElsewhere):
                 self._report("The decision is not stored, and your work is still open.", error)
                 return
-            self._folders.look()
-            again = partial(self._decide, accept=accept, revision=error.decision.revision)
+            self._folders.show_contents(error.contents)
+            theirs = state.worklist.decision(index).revision
+            again = partial(self._decide, accept=accept, revision=theirs)
             answers: dict[str, Callable[[], object]] = {
-                "Open theirs": partial(self._opener.open_listed, index, again=True),
+                "Open that decision": partial(self._opener.open_listed, index, again=True),
                 "Replace it with mine": self._while_shown(again),
             }
-            ask_action(self._window, "Decided in another window", str(error), answers)
+            ask_action(self._window, "Decided already", str(error), answers)
 
         self._is_writing = self._goes_on = True
         self._folders.write(write, done, fail)

@@ -36,7 +36,7 @@ from gliomap.app.viewer.widgets.panel import StatePanel
 
 _WIDTH_IN_LETTERS = 36
 _MAX_NOTE_LETTERS = 2000
-_OTHER_OUTLINE = "The outline on the screen is not the one that was accepted."
+_OTHER_OUTLINE = "The outline on the screen is not the accepted one. A click on its row opens that."
 _NO_FOLDER = "Notes are stored once there is a folder for the decisions."
 _HIDDEN_PROBLEM = "There is a problem with this list's folders. Show names to read it."
 
@@ -69,7 +69,7 @@ class WorklistPanel(StatePanel):
             "Sort", lambda order: self._change_query(order=order, reverse=False)
         )
         self.table = WorklistTable(state)
-        self.table.case_clicked.connect(opener.open_listed)
+        self.table.case_clicked.connect(self._open)
         self.table.heading_clicked.connect(self._sort_by)
         self._again = button("Sort again", partial(arrange, state.worklist))
         self._again.setToolTip("Rows stay in place until you ask")
@@ -173,6 +173,10 @@ class WorklistPanel(StatePanel):
     def _sort_by(self, order: ListOrder) -> None:
         query = self._worklist.query
         self._change_query(order=order, reverse=order is query.order and not query.reverse)
+
+    def _open(self, index: int) -> None:
+        again = index == self._worklist.index and shows_another_outline(self._state)
+        self._opener.open_listed(index, again=again)
 
     def _open_first(self) -> None:
         if self._worklist.rows:

@@ -82,12 +82,12 @@ def locked_output(plan: Plan) -> Iterator[None]:
         yield
     finally:
         for folder in folders:
-            _remove_unfinished(folder)
+            remove_unfinished(folder)
         lock.release()
 
 
-def _remove_unfinished(folder: Path) -> None:
-    """Delete the temporary files of workers that were killed while they wrote."""
+def remove_unfinished(folder: Path) -> None:
+    """Delete the temporary files of processes that were killed while they wrote."""
     with suppress(OSError):
         for path in folder.glob(".gliomap-*"):
             path.unlink()

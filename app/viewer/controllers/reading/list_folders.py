@@ -55,7 +55,8 @@ class ListFolders(QObject):
         self._serial = -1
         # For each draft, the stored note that the reader saw when beginning it.
         self._replaced: dict[int, str] = {}
-        self._offered: set[object] = set()
+        self._sent_notes: set[int] = set()
+        self._sent_figures: dict[int, OutlineFigures] = {}
         self._watch_timer = QTimer(self, interval=_WATCH_MS)
         self._watch_timer.timeout.connect(self.look)
         self._note_timer = QTimer(self, singleShot=True, interval=_NOTE_MS)
@@ -66,7 +67,7 @@ class ListFolders(QObject):
         """Take on a list that has just been shown, or none."""
         self._watcher.cancel()
         self._watch_timer.stop()
-        self.sources, self._replaced, self._offered = sources, {}, set()
+        self.sources, self._replaced, self._sent_figures = sources, {}, {}
         if sources and news:
             self._show(news)
             arrange(self._worklist)
@@ -101,8 +102,10 @@ class ListFolders(QObject):
         def use(path: Path) -> None:
             def show(news: ListNews) -> None:
                 if self.sources is sources:
-                    self._worklist.undo_stack = ()
+                    self._worklist.undo_stack, self._sent_figures = (), {}
                     self._show(news)
+                    self._store_figures()
+                    self.store_notes()
                     then()
 
             fail = partial(show_error, self._window, "Cannot use the folder")
@@ -195,7 +198,7 @@ class ListFolders(QObject):
         """Start storing the notes that have been typed."""
         self._note_timer.stop()
         for index, text in self._worklist.drafts.items() if self._worklist.folder else ():
-            if ("note", index) not in self._offered:
+            if index not in self._sent_notes:
                 self._store_note(index, text)
 
     def leave(self, then: _Callback, on_cancel: _Callback = lambda: None) -> None:
@@ -219,7 +222,7 @@ class ListFolders(QObject):
         worklist, replaces = self._worklist, self._replaced[index]
 
         def done(contents: "FolderContents") -> None:
-            self._offered.discard(("note", index))
+            self._sent_notes.discard(index)
             self._replaced[index] = text
             with worklist.transaction():
                 self.show_contents(contents)
@@ -229,19 +232,19 @@ class ListFolders(QObject):
                     del self._replaced[index]
 
         def fail(error: Exception) -> None:
-            self._offered.discard(("note", index))
+            self._sent_notes.discard(index)
             worklist.set_problem("note", f"A note is not stored yet. {message_of(error)}")
 
-        self._offered.add(("note", index))
+        self._sent_notes.add(index)
         self.write(lambda folder, _: folder.set_note(index, text, replaces), done, fail)
 
     def _store_figures(self) -> None:
         """Store the figures of unread cases, so that the list has them after a restart."""
         worklist = self._worklist
         for index, figures in worklist.computed.items() if worklist.folder else ():
-            stored, offer = worklist.decision(index), (index, repr(figures))
-            if not stored.work and stored.figures != figures and offer not in self._offered:
-                self._offered.add(offer)
+            stored = worklist.decision(index)
+            if not stored.work and figures not in (stored.figures, self._sent_figures.get(index)):
+                self._sent_figures[index] = figures
                 self.write(
                     partial(_set_figures, index, figures), self.show_contents, lambda _: None
                 )
