@@ -55,6 +55,7 @@ nav:
       - how-to/view-other-series.md
       - how-to/compare.md
       - how-to/follow-a-patient.md
+      - how-to/write-a-report.md
       - how-to/save-and-export.md
       - how-to/run-a-cohort.md
       - how-to/train.md

@@ -35,6 +35,7 @@ class MeasuredLine:
     ends: Array
     length_mm: float
     color: str
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,13 @@ class KeySliceRenderer:
         }
         self._scan = replace(scan, images={Modality.T1: unnamed[""]}) if unnamed else scan
         self._labels, self._arrows = labels, arrows
-        self._rulers = [(ruler, RULER_COLOR) for ruler in rulers]
+        self._rulers = [(ruler, RULER_COLOR, "") for ruler in rulers]
         self._diameters = [
-            (line, _RING_COLOR if found.exclusion is Exclusion.RING else DIAMETER_COLOR)
+            (
+                line,
+                _RING_COLOR if found.exclusion is Exclusion.RING else DIAMETER_COLOR,
+                found.remark,
+            )
             for found in diameters
             for line in found.lines
         ]
@@ -153,8 +158,8 @@ class KeySliceRenderer:
             tissues = frame.resample(frame.cut(self._labels.tissues), Image.Resampling.NEAREST)
             pixels = composite(pixels, _overlay(tissues, key))
         lines = [
-            MeasuredLine(ends, line.length_mm, color)
-            for line, color in (*self._diameters * key.diameters, *self._rulers * annotated)
+            MeasuredLine(ends, line.length_mm, color, "" if remark == name else remark)
+            for line, color, remark in (*self._diameters * key.diameters, *self._rulers * annotated)
             if (ends := frame.locate(line, line.middle)) is not None
         ]
         arrows = [

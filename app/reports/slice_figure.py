@@ -66,7 +66,9 @@ class SliceFigure(Flowable):
         for line, strokes in zip(picture.lines, lines, strict=True) if lengths else ():
             upper, lower = sorted(strokes.segments[0], key=lambda end: -end[1])
             anchors = [(upper, upper - lower), (lower, lower - upper)]
-            self._add_label(f"{line.length_mm:.1f} mm", strokes.color, anchors)
+            self._add_label(
+                f"{line.length_mm:.1f} mm {line.remark}".strip(), strokes.color, anchors
+            )
         for arrow, strokes in zip(picture.arrows, arrows, strict=True):
             tip, tail = strokes.segments[0]
             self._add_label(arrow.text, strokes.color, [(tail, tail - tip)])
