@@ -27,6 +27,7 @@ CARRIED = "The outline was carried over from another exam, and changed where the
 _REGIONS = {LesionKind.NON_ENHANCING: Region.WHOLE, LesionKind.ENHANCING: Region.ENHANCING}
 _MOST_PIECES = 20  # the largest are compared with the source, and the rest stand as they are
 _MISSED_SHARE = 0.3  # of the carried outline; a smaller bulge on it is a difference of opinion
+_CRUMB_ML = 0.05  # smaller than any lesion that is followed
 _BRIDGE_MM, _BRIDGE = 2.0, 0.02  # this share of a piece, so blurred, joins it to the outline
 
 
@@ -89,6 +90,7 @@ def transfer_labels(
         else:
             _draw_whole(tissues, mask, carried, LesionKind.ENHANCING in kinds)
         missed[tuple(seen)] = Tissue.ENHANCING if kind is LesionKind.ENHANCING else Tissue.EDEMA
+    _clear_crumbs(tissues, own, pair.grid.voxel_volume / 1000)
     reasons = _search_subtraction(tissues, target.case.scan, pair, kinds) if search else []
     labels = with_tissues(target.labels, tissues, *reasons)
     return Transfer(labels, missed if missed.any() else None)
@@ -106,6 +108,14 @@ def with_tissues(labels: LabelMap, tissues: Array, *new_reasons: str) -> LabelMa
 
 def _pair(source: TimelineExam, target: TimelineExam) -> ExamPair:
     return ExamPair.of(source.case.scan, target.case.scan, source.motion_to(target))
+
+
+def _clear_crumbs(tissues: Array, own: Array, voxel_ml: float) -> None:
+    """Remove the specks that noise has left of the source's outline, unless the target has them."""
+    pieces = find_components(in_region(tissues, Region.WHOLE))
+    shared = np.bincount(pieces.labels, own[tuple(pieces.voxels)] != 0, len(pieces.sizes))
+    crumbs = np.flatnonzero((pieces.sizes * voxel_ml < _CRUMB_ML) & (shared == 0))
+    tissues[tuple(pieces.voxels_of(crumbs))] = Tissue.BACKGROUND
 
 
 def _search_subtraction(

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from gliomap.core import (
     Cancelled,
@@ -47,6 +48,8 @@ def test_a_series_given_in_any_order_responds_and_then_progresses(series):
     assert [one.exam.key for one in exams] == [1, 3, 0, 2]
     assert [one.response and one.response.category for one in exams] == [None, "PR", "PR", "PD"]
     assert [one.new_lesions for one in exams] == [0, 0, 0, 1]
+    pieces = (ndimage.label(one.exam.labels.tissues, np.ones((3, 3, 3)))[1] for one in exams)
+    assert list(pieces) == [1, 1, 1, 2]
     found = [one.measurements.regions_ml[Region.ENHANCING] for one in exams]
     true = [volumes(case.reference)[Region.ENHANCING] for case in series]
     assert np.divide(found, found[0]) == pytest.approx(np.divide(true, true[0]), abs=0.08)
