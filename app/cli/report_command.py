@@ -92,6 +92,7 @@ def _of_labels(labeled: LabeledCase, case: Case) -> CaseReport:
 
 def _of_workspace(arguments: Namespace) -> CaseReport:
     from gliomap.app.state.background.preparer import prepare_exam
+    from gliomap.app.state.background.series_loader import channel_of
     from gliomap.app.state.display.exam_report import report_job
     from gliomap.app.state.workspace.workspace_file import read_workspace
 
@@ -107,4 +108,5 @@ def _of_workspace(arguments: Namespace) -> CaseReport:
     if saved.shown is None:
         raise InputError(f"{path} shows no segmentation. Make one in the viewer, and save it.")
     exam = prepare_exam(saved.restore_on(saved.link.load(progress), progress), progress)
-    return report_job(exam, exam.working_case(to_segment=False))(progress)
+    channels = partial(channel_of, exam, exam.opened.channels)
+    return report_job(exam, exam.working_case(to_segment=False), channels)(progress)

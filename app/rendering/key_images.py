@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from gliomap.app.rendering.compositing import DEFAULT_OPACITY
 from gliomap.app.rendering.planes import Plane
+from gliomap.app.rendering.slabs import Projection
 from gliomap.app.rendering.windowing import Window
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Point
@@ -96,6 +97,8 @@ class KeyImage:
         Whether the RANO diameters in the slice are drawn.
     caption
         Plain text of up to 300 characters, printed below the picture.
+    projection, slab_mm
+        ``"MIP"`` or ``"MinIP"`` projects a slab of this thickness around the slice.
 
     Examples
     --------
@@ -115,9 +118,12 @@ class KeyImage:
     hidden_tissues: frozenset[Tissue] = frozenset()
     diameters: bool = True
     caption: str = ""
+    projection: Projection | None = None
+    slab_mm: float = 15.0
 
     def __post_init__(self) -> None:
-        _check_finite("A key image", (*self.center_mm, *(self.window.ends if self.window else ())))
+        ends = self.window.ends if self.window else ()
+        _check_finite("A key image", (*self.center_mm, self.slab_mm, *ends))
         check_length("A key image's caption", self.caption, MAX_CAPTION)
         if not (self.span_mm is None or self.span_mm >= 1):
             raise InputError(f"A key image spans {self.span_mm} mm. Give 1 mm or more.")
@@ -125,14 +131,14 @@ class KeyImage:
             raise InputError(f"A key image's opacity is {self.opacity}. Give one from 0 to 1.")
         if self.window and self.window.width <= 0:
             raise InputError("A key image's window has no width. Give one above 0.")
-        if self.labels not in tuple(LabelStyle):
-            choices = ", ".join(LabelStyle)
-            raise InputError(f"A key image's labels cannot be {self.labels}. Choose: {choices}.")
+        for value, choices in ((self.labels, LabelStyle), (self.projection, Projection)):
+            if value is not None and value not in tuple(choices):
+                raise InputError(f"A key image cannot be {value}. Choose: {', '.join(choices)}.")
 
     @property
     def title(self) -> str:
-        """Its sequence and plane."""
-        return ", ".join(filter(None, (self.sequence, self.plane.name.lower())))
+        """Its sequence, projection and plane."""
+        return ", ".join(filter(None, (self.sequence, self.projection, self.plane.name.lower())))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from gliomap.app.rendering.compositing import color_table, composite
 from gliomap.app.rendering.key_images import Arrow, KeyImage, LabelStyle
 from gliomap.app.rendering.landmarks import head_box
 from gliomap.app.rendering.planes import EdgeLetters, Slicer
+from gliomap.app.rendering.slabs import Projection, project, slab_around
 from gliomap.app.rendering.windowing import Window
 from gliomap.core import Case, Geometry, InputError, LabelMap, Modality, Scan
 from gliomap.core.geometry.boxes import bounding_box
@@ -152,7 +153,13 @@ class KeySliceRenderer:
                 f"A key image shows {name}, which the case does not have. Remove it, or choose "
                 f"one of: {', '.join(filter(None, self._images))}."
             )
-        gray = (key.window or self._window(name)).apply(frame.cut(self._images[name]))
+        slicer, window, title = frame.slicer, key.window or self._window(name), name
+        values = frame.cut(self._images[name])
+        if key.projection:
+            slab = slab_around(slicer, frame.through, key.slab_mm)
+            values = project(self._images[name], slicer, slab, Projection(key.projection))
+            title = f"{name} {key.projection} {len(slab) * slicer.thickness:.3g} mm"
+        gray = window.apply(np.nan_to_num(values, nan=window.ends[0]))  # a series may end short
         pixels = frame.resample(gray, Image.Resampling.BICUBIC)
         if key.labels != LabelStyle.NONE:
             tissues = frame.resample(frame.cut(self._labels.tissues), Image.Resampling.NEAREST)
@@ -167,16 +174,15 @@ class KeySliceRenderer:
             for arrow in (self._arrows if annotated else ())
             if (ends := frame.locate(arrow.line, arrow.tip)) is not None
         ]
-        slicer = frame.slicer
         number = f"{slicer.slice_index(frame.through) + 1}/{slicer.slice_count}"
         position = f"{key.plane.name.lower()} {number}"
         image = Image.fromarray(pixels)
         return SlicePicture(
-            image, frame.span_mm, slicer.letters, name, position, subject, lines, arrows
+            image, frame.span_mm, slicer.letters, title, position, subject, lines, arrows
         )
 
     def _find_window(self, name: str) -> Window:
-        image, brain = self._images[name], self._scan.brain
+        image, brain = np.nan_to_num(self._images[name]), self._scan.brain
         if brain is None or not brain.any():
             return Window.automatic(image)
         # Fat in the scalp would leave enhancement dim. The headroom keeps it from burning out.

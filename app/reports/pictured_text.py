@@ -95,7 +95,9 @@ def _broken(text: str, size: float, width: float) -> Iterator[_TextLine]:
     right_to_left = next((one for one in directions if one in ("L", "R", "AL")), "L") != "L"
     while True:
         end = _fitting(text, size, width)
-        if end < len(text) and (space := text.rfind(" ", end // 2, end + 1)) > 0:
+        # Chinese and Japanese have no spaces, and break between any characters.
+        needs_space = end < len(text) and unicodedata.east_asian_width(text[end]) != "W"
+        if needs_space and (space := text.rfind(" ", end // 2, end + 1)) > 0:
             end = space
         while 1 < end < len(text) and unicodedata.category(text[end]).startswith("M"):
             end -= 1  # a mark stays with its letter

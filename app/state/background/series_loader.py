@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gliomap.app.state.case.channels import Channel
 from gliomap.app.state.case.drawn_region import drawn_parts
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.method_maps import is_map_name, map_job, map_names
@@ -278,6 +279,17 @@ class SeriesLoader:
             self._on_error(error)
 
         self._runner.start(work, store, fail)
+
+
+def channel_of(
+    exam: ExamWork, ready: Mapping[str, Channel], name: str, progress: Progress
+) -> Channel:
+    """Return any image of an exam, loading it unless it is `ready`."""
+    if name in ready:
+        return ready[name]
+    if name in map_names(exam.shown):
+        return _load_map(map_job(exam, name), progress)[0].channel
+    return _load(exam, _list(exam, progress), name, progress)[0].channel
 
 
 def _listing_key(exam: ExamWork) -> object:

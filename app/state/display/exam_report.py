@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,15 +11,19 @@ import numpy as np
 
 from gliomap.app.rendering.key_images import MAX_KEY_IMAGES, KeyImage, LabelStyle
 from gliomap.app.rendering.planes import Plane
+from gliomap.app.state.case.channels import Channel
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.case.line_geometry import ends_of, lies_in_slice
 from gliomap.app.state.display.panes import Pane, PaneContent
 from gliomap.app.state.display.readout import describe_diameters
+from gliomap.app.state.display.slab_view import slab_of
+from gliomap.app.state.display.slice_scene import is_outlined
 from gliomap.app.state.jobs import CachedJob, Job
 from gliomap.app.state.models.modes import Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.case import Case
+from gliomap.core.errors import InputError
 from gliomap.core.metrics.measurements import Measurements
 from gliomap.core.progress import Progress
 
@@ -43,18 +49,23 @@ def measured_layer(exam: ExamWork) -> tuple[Layer, Job[Measurements]]:
     )
 
 
-def report_job(exam: ExamWork, case: Job[Case]) -> Job[CaseReport]:
-    """Make a job that gathers, once, the report of an exam's shown segmentation as it is now."""
+def report_job(
+    exam: ExamWork, case: Job[Case], channel_of: Callable[[str, Progress], Channel]
+) -> Job[CaseReport]:
+    """Make a job that gathers, once, the report of an exam's shown segmentation as it is now.
+
+    `channel_of` gives the subtraction and the further series that key images show.
+    """
     layer, measure = measured_layer(exam)
 
     def gather(progress: Progress) -> CaseReport:
         from gliomap.app.reports.case_report import CaseReport  # slow to import
 
-        own, measured, channels = case(progress), measure(progress), exam.opened.channels
-        # The viewer works a subtraction out slice by slice.
-        wanted = {image.sequence for image in exam.report.key_images}
-        derived = channels.keys() - own.scan.images.keys() - own.other_images.keys()
-        images = {name: channels[name].values(np.asarray) for name in derived if name in wanted}
+        own, measured, images = case(progress), measure(progress), {}
+        wanted = {image.sequence for image in exam.report.key_images if image.sequence}
+        for name in wanted - own.scan.images.keys() - own.other_images.keys():
+            with suppress(InputError):  # the report names it, while its key image is kept
+                images[name] = channel_of(name, progress).values(np.asarray)
         return CaseReport(
             replace(own, other_images={**own.other_images, **images}),
             layer.labels,
@@ -86,7 +97,8 @@ def add_key_image(state: ViewerState, pane: Pane, size_mm: tuple[float, float]) 
         return
     drawn.report = replace(drawn.report, key_images=(*drawn.report.key_images, image))
     state.edited.emit()
-    differs = state.overlay.mode is not Overlay.TISSUES or state.comparison.subtracting
+    maps = state.comparison.subtracting, state.series.choices.colored
+    differs = state.overlay.mode is not Overlay.TISSUES or any(maps)
     state.message.emit(
         f"Key image {len(drawn.report.key_images)} is in the report: {image.title}."
         + " It shows the sequence and its tissues, not this map." * differs
@@ -102,7 +114,8 @@ def _key_image_of(state: ViewerState, pane: Pane, size_mm: tuple[float, float]) 
         if lies_in_slice(ends := ends_of(line, grid), slicer.axis, through[slicer.axis]):
             spans = 2 * np.abs(np.subtract([*map(slicer.position, ends)], middle))
             span = max(span, _MARGIN * spans[(spans <= size_mm).all(axis=1)].max(initial=0))
-    style = LabelStyle.OUTLINED if overlay.outlined else LabelStyle.FILLED
+    style = LabelStyle.OUTLINED if is_outlined(state, pane) else LabelStyle.FILLED
+    slab = slab_of(state, pane)
     return KeyImage(
         pane.plane(state),
         grid.to_world(slicer.point_at(*middle, through)),
@@ -113,4 +126,6 @@ def _key_image_of(state: ViewerState, pane: Pane, size_mm: tuple[float, float]) 
         overlay.opacity,
         overlay.hidden_tissues,
         overlay.show_diameters and pane.plane(state) is Plane.AXIAL,
+        projection=slab.projection if slab else None,
+        slab_mm=state.series.choices.slab_mm,
     )

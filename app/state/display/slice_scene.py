@@ -130,7 +130,7 @@ def scene_key(state: ViewerState, pane: Pane) -> Hashable:
         ),
         outlines_reference(state, exam) and reference_region(state),
         (drawn_overlay(state), overlay.visible, overlay.region, state.layout.mode),
-        (overlay.opacity, _is_outlined(state, pane), overlay.hidden_tissues),
+        (overlay.opacity, is_outlined(state, pane), overlay.hidden_tissues),
         state.clustering.picked,
         _threshold_of(state, pane),
     )
@@ -215,7 +215,7 @@ def _add_labels(
     cut: ExamSlice,
 ) -> None:
     values, corner = _labeled_part(layer, cut)
-    if not _is_outlined(state, pane):
+    if not is_outlined(state, pane):
         scene.set_fill(values, compositing.color_table(colors, state.overlay.opacity), corner)
         return
     # Edema first: where two tissues meet, the inner one's line shows.
@@ -224,7 +224,7 @@ def _add_labels(
             scene.lines.append((color, compositing.edges_of(mask) + corner))
 
 
-def _is_outlined(state: ViewerState, pane: Pane) -> bool:
+def is_outlined(state: ViewerState, pane: Pane) -> bool:
     """Tell whether labels are lines: a fill would tint a colored image, and hide a slab."""
     return bool(state.overlay.outlined or state.series.choices.colored or slab_of(state, pane))
 

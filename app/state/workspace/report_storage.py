@@ -7,6 +7,7 @@ from typing import Any
 
 from gliomap.app.rendering.key_images import Arrow, KeyImage, LabelStyle, ReportDraft
 from gliomap.app.rendering.planes import Plane
+from gliomap.app.rendering.slabs import Projection
 from gliomap.app.rendering.windowing import Window
 from gliomap.app.state.workspace.stored_values import optional, read_line, read_number, read_point
 from gliomap.core.errors import InputError
@@ -62,6 +63,8 @@ def _stored_key_image(image: KeyImage) -> dict[str, Any]:
         "hidden_tissues": sorted(image.hidden_tissues),
         "diameters": image.diameters,
         "caption": image.caption,
+        "projection": image.projection,
+        "slab_mm": image.slab_mm,
     }
 
 
@@ -77,4 +80,6 @@ def _read_key_image(record: Any) -> KeyImage:
         hidden_tissues=frozenset(map(Tissue, record["hidden_tissues"])),
         diameters=bool(record["diameters"]),
         caption=str(record["caption"]),
+        projection=optional(Projection, record["projection"]),
+        slab_mm=read_number(record["slab_mm"]),
     )

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QWidget
 
 from gliomap import core
 from gliomap.app.reports.follow_up.follow_up_files import FOLLOW_UP_SUFFIXES, save_follow_up
-from gliomap.app.state.background.series_loader import SeriesLoader
+from gliomap.app.state.background.series_loader import SeriesLoader, channel_of
 from gliomap.app.state.display.exam_report import measured_layer, report_job
 from gliomap.app.state.display.readout import describe_diameters
 from gliomap.app.state.jobs import Job
@@ -176,7 +176,8 @@ class Exporter:
 
     def ask_report(self, previewing: Worker) -> None:
         """Let the user finish the report, ask for a path, and write the PDF file."""
-        gathered = report_job(self._state.timeline.open_exam, self._case())
+        exam, ready = self._state.timeline.open_exam, self._state.contrast.channels
+        gathered = report_job(exam, self._case(), partial(channel_of, exam, ready))
         stem = self._stem("report")
 
         def choose(report: Job[CaseReport]) -> None:

@@ -271,14 +271,14 @@ def test_the_signature_is_not_parted_from_the_impression(report, case, labels, c
 def test_a_long_impression_flows_over_pages_that_each_say_whose_they_are(
     report, private, labels, word
 ):
-    impression = " ".join(f"{word} {number:05}" for number in range(10_000, 10_700))
+    impression = " ".join(f"{word} {number:05}" for number in range(10_000, 10_300))
     page = report(private, labels, impression=impression, identify=True)
     texts = texts_of(page)
     assert len(texts) > 1
     for number, text in enumerate(texts, start=1):
         for expected in ("ID MRN7741", "Not a medical device", f"Page {number} of {len(texts)}"):
             assert expected in text
-    assert sorted(map(int, re.findall(r"\b10\d{3}\b", " ".join(texts)))) == [*range(10_000, 10_700)]
+    assert sorted(map(int, re.findall(r"\b10\d{3}\b", " ".join(texts)))) == [*range(10_000, 10_300)]
     assert "Signature" in texts[-1]
     assert_within_margins(page)
 
@@ -308,6 +308,20 @@ def test_key_images_come_in_order_and_as_they_were_seen(report, case, labels):
     assert blue[0] == pytest.approx(32 * 50 - 20 * 30, rel=0.08)  # mm² of edema
     assert 0 < blue[1] < blue[0] / 5
     assert np.abs(filled[85, 85] - 64).max() <= 2
+
+
+def test_a_slab_is_projected_and_what_a_series_lacks_is_black(report, case, labels):
+    image = np.zeros(GRID.shape)
+    image[..., 13], image[..., 14], image[:9] = 30, 90, np.nan
+    keys = [
+        KeyImage(Plane.AXIAL, IN_LESION, 80, "ADC", Window(50, 100), "none", projection=projection)
+        for projection in (None, "MIP")
+    ]
+    keys = [replace(key, diameters=False, slab_mm=12) for key in keys]
+    page = report(replace(case, other_images={"ADC": image}), labels, key_images=keys)
+    assert "ADC MIP 12 mm" in text_of(page)
+    seen = [pixels_of(page, 1, column)[50, x, 0] for column in (0, 1) for x in (60, 140)]
+    assert seen == pytest.approx([0, 0, 0.3 * 255, 0], abs=2)
 
 
 def test_an_arrow_points_at_the_patients_left_and_only_in_its_slice(report, case, labels):

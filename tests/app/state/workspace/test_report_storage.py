@@ -15,7 +15,9 @@ IMAGE = KeyImage(
 
 
 def test_a_draft_comes_back_whole():
-    draft = ReportDraft((IMAGE, KeyImage(Plane.AXIAL, (0, 0, 0))), False, "a\nb")
+    draft = ReportDraft(
+        (IMAGE, KeyImage(Plane.AXIAL, (0, 0, 0), projection="MIP", slab_mm=9)), False, "a\nb"
+    )
     assert read_draft(json.loads(json.dumps(stored_draft(draft)))) == draft
     stored = {"ends": [[1, 2, 3], [4, 5, 3]], "text": "Rim"}
     assert read_arrow(stored) == Arrow(tip=(1, 2, 3), tail=(4, 5, 3), text="Rim")

@@ -1,3 +1,4 @@
+import shutil
 import threading
 
 import numpy as np
@@ -92,6 +93,22 @@ def test_the_preview_is_the_file_and_the_workspace_gives_it_again(
     assert main(["report", str(workspace), "-o", str(tmp_path / "b.pdf"), "--reader", "Dr. B"]) == 0
     pairs = zip(pages_of(tmp_path / "b.pdf"), pages_of(tmp_path / "report.pdf"), strict=True)
     assert all(np.array_equal(*pair) for pair in pairs)
+
+
+def test_a_further_series_is_loaded_again_for_its_key_image(viewer, write_case, tmp_path):
+    folder = write_case()
+    shutil.copy(folder / "x_t2.nii", adc := folder / "x_adc.nii")
+    viewer.open(folder)
+    viewer.segment()
+    viewer.state.contrast.show("adc")
+    viewer.settle()
+    viewer.press("Shift+K")
+    viewer.save(workspace := tmp_path / "work.gliomap")
+    command = ["report", str(workspace), "-o", str(tmp_path / "a.pdf")]
+    assert main(command) == 0
+    assert "adc" in pypdfium2.PdfDocument(tmp_path / "a.pdf")[0].get_textpage().get_text_range()
+    adc.unlink()
+    assert main(command) == 2
 
 
 def test_closing_keeps_the_draft_as_unsaved_work(segmented):
