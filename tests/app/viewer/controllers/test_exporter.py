@@ -71,7 +71,7 @@ def test_the_report_and_the_measurements_are_of_the_corrected_labels(edited, tmp
     edited.give_path(tmp_path / "report")
     (page,) = pypdfium2.PdfDocument(tmp_path / "report.pdf")
     text = page.get_textpage().get_text_range()
-    assert all(part in text for part in (f"{ml:.1f}", "Fake, threshold 600", "Edited by hand"))
+    assert all(part in text for part in (f"{ml:.1f}", "fake, threshold 600", "Edited by hand"))
 
 
 def test_screenshots_go_to_a_file_and_to_the_clipboard(segmented, tmp_path):
