@@ -114,6 +114,8 @@ class ViewerState:
         if (opened := self.current.opened) and name in opened.channels:
             channel = opened.channels[name]
             self.tools.set_threshold(Threshold.around(name, channel, self.camera.cursor))
+        else:
+            self.message.emit(f"No threshold can be set on {name}. Show one of the sequences.")
 
     def step_exam(self, steps: int) -> None:
         """Open a later exam, or an earlier one if `steps` is negative, stopping at the ends."""

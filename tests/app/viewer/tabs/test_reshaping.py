@@ -55,6 +55,12 @@ def test_a_threshold_does_not_outlast_its_case(opened, write_case):
     assert not opened.window.commands[Command.THRESHOLD].isChecked()
 
 
+def test_a_threshold_on_a_missing_sequence_is_refused_in_words(opened):
+    opened.state.take_threshold("ADC")
+    assert opened.state.tools.threshold is None
+    assert opened.shows("No threshold can be set on ADC")
+
+
 def test_growing_is_one_step_stays_in_the_head_and_tells_what_changed(segmented, lesion):
     head = segmented.state.current.opened.case.scan.images["FLAIR"] > 0
     segmented.state.tools.reshape_mm = 6
