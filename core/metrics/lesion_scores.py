@@ -1,5 +1,7 @@
 """Lesion-wise Dice and HD95, by the rules of BraTS 2023."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -15,9 +17,19 @@ _FOOTPRINT = ndimage.generate_binary_structure(3, 2)
 _LARGEST_IGNORED_MM3 = 50
 
 
+class LesionScores(NamedTuple):
+    """The lesion-wise means, and how many lesions were found, missed and false."""
+
+    dice: float
+    hd95: float
+    found: int
+    missed: int
+    false: int
+
+
 def lesion_scores(
     predicted: NDArray[np.bool_], true: NDArray[np.bool_], grid: Geometry, overall_hd95: float
-) -> tuple[float, float]:
+) -> LesionScores:
     """Compute the mean Dice and HD95 over the true lesions and the false positives.
 
     Each true lesion is compared with the predicted components that touch its dilation [1]_.
@@ -34,19 +46,21 @@ def lesion_scores(
     lesion_of_predicted, lesion_of_true = dilated[tuple(components.voxels)], dilated.take(flat)
     false_positive = np.ones(len(components.sizes), np.bool_)
     false_positive[components.labels[lesion_of_predicted > 0]] = False
-    scores = [(0.0, MISSING_REGION_MM)] * int(np.count_nonzero(false_positive))
+    false, found = int(np.count_nonzero(false_positive)), 0
+    scores = [(0.0, MISSING_REGION_MM)] * false
 
     # Rounded, so that exactly 50 voxels of 1 mm count alike whatever a header's last digits.
     sizes_mm3 = (np.bincount(lesion_of_true) * grid.voxel_volume).round(3)
     for label in np.flatnonzero(sizes_mm3 > _LARGEST_IGNORED_MM3):
         touching = np.flatnonzero(np.bincount(components.labels[lesion_of_predicted == label]))
+        found += bool(touching.size)
         matched, lesion = components.voxels_of(touching), true_voxels[:, lesion_of_true == label]
         one, other = _cropped_masks(matched, lesion)
         dice = dice_of_counts(int(np.count_nonzero(one & other)), len(matched.T), len(lesion.T))
         is_all = matched.size == components.voxels.size and lesion.size == true_voxels.size
         scores.append((dice, overall_hd95 if is_all else compare_surfaces(one, other, grid).hd95))
     mean_dice, mean_hd95 = np.mean(scores or [(1.0, 0.0)], axis=0).tolist()
-    return mean_dice, mean_hd95
+    return LesionScores(mean_dice, mean_hd95, found, len(scores) - false - found, false)
 
 
 def _label_dilated(true: NDArray[np.bool_]) -> Array:

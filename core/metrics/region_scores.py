@@ -41,6 +41,9 @@ class RegionScores:
         The fraction of both surfaces' area that lies within 1 mm of the other surface.
     lesion_dice, lesion_hd95
         The means of Dice and HD95 over the true lesions and the false positives.
+    lesions_found, lesions_missed, lesions_false
+        How many true lesions the prediction touches and does not touch, and how many of its pieces
+        touch none.
 
     Examples
     --------
@@ -64,6 +67,9 @@ class RegionScores:
     surface_dice: float | None = None
     lesion_dice: float | None = None
     lesion_hd95: float | None = None
+    lesions_found: int | None = None
+    lesions_missed: int | None = None
+    lesions_false: int | None = None
 
 
 def score(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScores | None]:
@@ -147,7 +153,7 @@ def _score_region(
     either = predicted_count + true_count - both
     voxel_ml = reference.geometry.voxel_volume / 1000
     surfaces = compare_surfaces(predicted, true, reference.geometry)
-    lesion_dice, lesion_hd95 = lesion_scores(predicted, true, reference.geometry, surfaces.hd95)
+    lesions = lesion_scores(predicted, true, reference.geometry, surfaces.hd95)
     return RegionScores(
         dice=dice_of_counts(both, predicted_count, true_count),
         jaccard=both / either if either else 1.0,
@@ -158,8 +164,11 @@ def _score_region(
         volume_ml=predicted_count * voxel_ml,
         reference_volume_ml=true_count * voxel_ml,
         surface_dice=surfaces.surface_dice,
-        lesion_dice=lesion_dice,
-        lesion_hd95=lesion_hd95,
+        lesion_dice=lesions.dice,
+        lesion_hd95=lesions.hd95,
+        lesions_found=lesions.found,
+        lesions_missed=lesions.missed,
+        lesions_false=lesions.false,
     )
 
 

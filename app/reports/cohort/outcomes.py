@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
+from gliomap.app.reports.cohort.rano_summary import RanoSummary
 from gliomap.core import InputError, OutputKind, Region, RegionScores
 from gliomap.core.io.files.outputs import Output
 from gliomap.core.io.files.spreadsheet import Cell, write_csv
@@ -16,10 +17,13 @@ from gliomap.segmentation.parameters import Value
 Remedy = Literal["roles", "prediction_scheme", "output"]
 
 MEASURES = [measure.name for measure in fields(RegionScores)]
+RANO_MEASURES = [measure.name for measure in fields(RanoSummary)]
 COLUMNS = [
     *("case", "run", "status", "seconds"),
     *(f"{region}_{measure}" for measure in MEASURES for region in Region),
     *("check", "check_reasons", "notes", "error", "in_training", "method", "version", "seed"),
+    *(f"{prefix}{measure}" for prefix in ("", "reference_") for measure in RANO_MEASURES),
+    "patient_group",
 ]
 SEPARATOR = " | "  # between the notes in one cell
 
@@ -75,6 +79,10 @@ class Outcome:
         The version of gliomap that made the row.
     batch
         In a folder's table, which of its batches made the row, from 1.
+    rano, reference_rano
+        The RANO measures of the result, and of the reference.
+    patient_group
+        A number that the exams of one patient share. Without one, a case is a patient of its own.
     exam_mark, other_exams
         For the table, which takes them out: the mark of the case's exam, and those of the case's
         names under which earlier batches have rows of another exam.
@@ -101,6 +109,9 @@ class Outcome:
     reference: str = field(default="", repr=False)
     version: str = VERSION
     batch: int = field(default=0, repr=False)
+    rano: RanoSummary = field(default_factory=RanoSummary)
+    reference_rano: RanoSummary = field(default_factory=RanoSummary)
+    patient_group: int | None = None
     exam_mark: str = field(default="", repr=False, compare=False)
     other_exams: Sequence[str] = field(default=(), repr=False, compare=False)
 
@@ -185,6 +196,7 @@ def table_row(outcome: Outcome) -> dict[str, Cell]:
         "status": "error" if outcome.error else "ok",
         "error": str(outcome.error or ""),
         "in_training": {True: "yes", False: "no", None: ""}[outcome.in_training],
+        "patient_group": outcome.patient_group,
     }
     if not outcome.has_labels:
         return row
@@ -193,6 +205,8 @@ def table_row(outcome: Outcome) -> dict[str, Cell]:
             row |= {f"{region}_{measure}": getattr(scores, measure) for measure in MEASURES}
         row[f"{region}_volume_ml"] = outcome.volumes_ml.get(region)
     return row | {
+        **vars(outcome.rano),
+        **{f"reference_{name}": value for name, value in vars(outcome.reference_rano).items()},
         "seconds": outcome.seconds,
         "check": "yes" if outcome.check_reasons else "no",
         "check_reasons": SEPARATOR.join(outcome.check_reasons),

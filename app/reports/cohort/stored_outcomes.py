@@ -6,7 +6,15 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from gliomap.app.reports.cohort.outcomes import COLUMNS, MEASURES, SEPARATOR, Outcome, table_row
+from gliomap.app.reports.cohort.outcomes import (
+    COLUMNS,
+    MEASURES,
+    RANO_MEASURES,
+    SEPARATOR,
+    Outcome,
+    table_row,
+)
+from gliomap.app.reports.cohort.rano_summary import RanoSummary
 from gliomap.core import InputError, Region, RegionScores
 from gliomap.core.io.files.comments import CHECKSUM_KEY
 from gliomap.core.io.tables.csv_rows import read_rows
@@ -22,6 +30,8 @@ def outcome_to_json(outcome: Outcome) -> dict[str, Any]:
         "error": outcome.error and str(outcome.error),
         "scores": {region: found and vars(found) for region, found in outcome.scores.items()},
         "unscored": sorted(outcome.unscored),
+        "rano": vars(outcome.rano),
+        "reference_rano": vars(outcome.reference_rano),
     }
 
 
@@ -41,6 +51,7 @@ def outcome_from_json(content: Mapping[str, Any]) -> Outcome:
         "notes": tuple(content["notes"]),
         "agreement": {run: by_region(dice) for run, dice in content.get("agreement", {}).items()},
         "unscored": frozenset(map(Region, content.get("unscored", ()))),
+        **{name: RanoSummary(**content.get(name, {})) for name in ("rano", "reference_rano")},
     }
     return Outcome(**values)
 
@@ -81,7 +92,9 @@ def _table_row(row: Mapping[str, str]) -> TableRow:
     }
 
     def number(name: str) -> Any:
-        return float(cells[name].replace(",", ".")) if name in cells else None
+        if name not in cells:
+            return None
+        return int(cells[name]) if cells[name].isdigit() else float(cells[name].replace(",", "."))
 
     def texts(name: str) -> tuple[str, ...]:
         return tuple(cells[name].split(SEPARATOR)) if name in cells else ()
@@ -111,5 +124,8 @@ def _table_row(row: Mapping[str, str]) -> TableRow:
         is_numbered=bool(re.fullmatch(r"case-\d{4,}", cells["case"])),
         in_training={"yes": True, "no": False}.get(cells.get("in_training", "")),
         version=cells.get("version", ""),
+        rano=RanoSummary(*map(number, RANO_MEASURES)),
+        reference_rano=RanoSummary(*(number(f"reference_{name}") for name in RANO_MEASURES)),
+        patient_group=number("patient_group"),
     )
     return TableRow(cells, outcome)

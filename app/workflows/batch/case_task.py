@@ -13,6 +13,7 @@ from pathlib import Path
 from gliomap.app.privacy import Redactor
 from gliomap.app.reports.cohort.cohort_picture import draw_picture
 from gliomap.app.reports.cohort.outcomes import Outcome, Remedy
+from gliomap.app.reports.cohort.rano_summary import RanoSummary, summarize_rano
 from gliomap.app.workflows.batch.fingerprints import (
     code_fingerprint,
     fingerprint,
@@ -198,6 +199,7 @@ class BatchCase:
         self._inputs = fingerprint(task.code, decoded, given, self._case.notes)
         self._reference = fingerprint(case.reference.tissues) if case.reference else ""
         self._baselines: dict[str, LabelMap] = {}
+        self._reference_rano: RanoSummary | None = None
         self.mark = encode_mark(case)
         self.other_exams = [name for name, one in task.earlier.items() if one.differs_from(case)]
 
@@ -379,7 +381,16 @@ class BatchCase:
 
     def _evaluate(self, run: Run, labels: LabelMap, case: Case) -> tuple[Outcome, str]:
         scores = score(labels, case.reference) if case.reference else {}
-        outcome = Outcome(case.id, run.name, volumes_ml=volumes(labels), scores=scores)
+        if case.reference and not self._reference_rano:
+            self._reference_rano = summarize_rano(case.reference, case.scan)
+        outcome = Outcome(
+            case.id,
+            run.name,
+            volumes_ml=volumes(labels),
+            scores=scores,
+            rano=summarize_rano(labels, case.scan),
+            reference_rano=self._reference_rano or RanoSummary(),
+        )
         known = {region: found.dice for region, found in scores.items() if found}
         weakest = min(known, key=known.__getitem__, default=None)
         return outcome, draw_picture(case, labels, weakest)

@@ -103,7 +103,7 @@ class EarlierBatches:
         stored = None if shown.error else ResultRecord(self._plan, shown.run, shown.case).load()
         if stored is None:
             return shown
-        kept = ("method", "parameters", "version", "is_numbered", "in_training")
+        kept = ("method", "parameters", "version", "is_numbered", "in_training", "patient_group")
         return replace(stored, **{name: getattr(shown, name) for name in kept})
 
     def _adopt_report(self) -> None:

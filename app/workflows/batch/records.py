@@ -20,7 +20,15 @@ from gliomap.core.geometry.boxes import bounding_box
 
 # A record of another format fails its checksum, and its result is made anew.
 _FORMAT = 1
-_STORED_FIELDS = ("seconds", "volumes_ml", "scores", "check_reasons", "notes")
+_STORED_FIELDS = (
+    "seconds",
+    "volumes_ml",
+    "scores",
+    "rano",
+    "reference_rano",
+    "check_reasons",
+    "notes",
+)
 
 
 @dataclass(frozen=True)

@@ -73,3 +73,12 @@ def test_random_lesions(seed, share, spacing):
     found, true = (field > np.quantile(field, 1 - share) for field in (base + other / 2, base))
     found |= rng.random(SHAPE) < 0.0003
     assert scored(found, true, spacing) == pytest.approx(by_the_rules(found, true, spacing))
+
+
+def test_lesions_are_counted_as_found_missed_and_false():
+    hit, lost, tiny = np.s_[:5, :5, :5], np.s_[20:25, :5, :5], np.s_[:2, 20:22, :2]
+    true = boxes(hit, lost, tiny, np.s_[20:25, 20:25, :5])
+    found = boxes(np.s_[:2, :5, :5], np.s_[3:5, :5, :5], tiny, *((x, 9, 20) for x in (2, 9, 16)))
+    grid = Geometry(SHAPE, np.eye(4))
+    whole = score(*(LabelMap(m * np.uint8(Tissue.EDEMA), grid) for m in (found, true)))["whole"]
+    assert (whole.lesions_found, whole.lesions_missed, whole.lesions_false) == (1, 2, 3)

@@ -40,6 +40,9 @@ def test_overlap_counted_on_paper():
             "reference_volume_ml": 0.4,
             "lesion_dice": 40 / 120,
             "lesion_hd95": 3,
+            "lesions_found": 1,
+            "lesions_missed": 0,
+            "lesions_false": 0,
         }
     )
 

@@ -2,6 +2,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 
+from gliomap.core import load_case, load_labels, measure_in_scan
 from gliomap.core.version import VERSION
 from gliomap.segmentation.registry import METHODS
 
@@ -114,3 +115,19 @@ def test_mistakes_are_refused_before_any_work(refused, make_case, cohort, out):
     assert "cannot be read" in refused("batch", cohort, "-o", out, "--method", "forest:model=no")
     assert str(file) in refused("batch", cohort, "-o", out, "--method", "forest", "--model", file)
     assert not out.exists()
+
+
+def test_a_row_has_the_rano_measures_that_measure_gives(rows, gliomap, case, out):
+    for _ in ("made", "reused"):
+        assert gliomap("batch", case, "-o", out).status == 0
+        (row,) = rows(out)
+        labels = {"": out / "asc" / f"{row['case']}.nii.gz", "reference_": case / "seg.nii.gz"}
+        loaded = load_case(case)
+        for prefix, path in labels.items():
+            found = measure_in_scan(load_labels(path, scheme="brats2021"), loaded.scan)
+            sides = (float(row[f"{prefix}{name}_mm"]) for name in ("length", "perpendicular"))
+            assert float(row[f"{prefix}product_sum_mm2"]) == pytest.approx(found.product_sum_mm2)
+            assert list(sides) == pytest.approx(
+                [line.length_mm for line in found.lesions[0].diameters.lines]
+            )
+            assert row[f"{prefix}measurable_lesions"] == "1"
