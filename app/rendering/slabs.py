@@ -32,5 +32,5 @@ def project(voxels: Array, slicer: Slicer, slab: range, projection: Projection) 
     """Project an array's slab, laid out as `Slicer.cut` lays out a slice."""
     # Turned and flipped only afterward, which is many times faster.
     part = voxels[(slice(None),) * slicer.axis + (slice(slab.start, slab.stop),)]
-    flat = projection.choose.reduce(part, axis=slicer.axis, keepdims=True)
+    flat = part if len(slab) == 1 else projection.choose.reduce(part, slicer.axis, keepdims=True)
     return np.ascontiguousarray(slicer.cut(flat, (0, 0, 0)))

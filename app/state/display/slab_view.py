@@ -1,6 +1,6 @@
 """The slab that a pane projects."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -14,6 +14,7 @@ from gliomap.core.geometry.volume import Array
 
 # The others mark voxels of one slice, which must be the one that is seen.
 _TOOLS_ON_A_SLAB = (*VIEWING_TOOLS, Tool.RULER)
+_BLOCK = 8  # slices
 
 
 @dataclass(frozen=True)
@@ -52,29 +53,46 @@ def _why_paused(state: ViewerState) -> str:
 class SlabProjector:
     """Projects one pane's slabs.
 
-    A subtraction, or another date, is worked out slice by slice. Those slices are kept, so that
-    scrolling costs only the new ones.
+    It keeps the slices and the blocks of slices that make up the last one, so that scrolling costs
+    only what is new, however thick the slab.
     """
 
     def __init__(self) -> None:
         self._source: Hashable = None
-        self._slices: dict[int, Array] = {}
+        self._parts: dict[range, Array] = {}
 
     def project(self, cut: ExamSlice, channel: Channel, slab: Slab) -> Array:
         """Project a channel's slab around a slice."""
-        if cut.is_own and channel.to_project:
-            voxels = channel.to_project[slab.projection]
-            return project(voxels, cut.slicer, slab.slices, slab.projection)
+        projection, slices = slab.projection, slab.slices
+        # A subtraction, or another date, is worked out slice by slice.
+        stored = channel.to_project.get(projection) if cut.is_own else None
 
         def slice_at(index: int) -> ExamSlice:
             i, j, k = (index if axis == cut.slicer.axis else 0 for axis in range(3))
             return replace(cut, voxel=(i, j, k))
 
-        source = channel, slice_at(0).key
-        kept, self._source = self._slices if source == self._source else {}, source
-        self._slices = {
-            index: kept[index] if index in kept else slice_at(index).image(channel)
-            for index in slab.slices
-        }
-        projected: Array = reduce(slab.projection.choose, self._slices.values())
+        def part(run: range) -> Array:
+            if run not in parts:
+                if stored is not None:
+                    parts[run] = project(stored, cut.slicer, run, projection)
+                elif len(run) == 1:
+                    parts[run] = slice_at(run.start).image(channel)
+                else:
+                    parts[run] = reduce(projection.choose, (part(range(n, n + 1)) for n in run))
+            return parts[run]
+
+        source = channel, projection, slice_at(0).key
+        kept = self._parts.items() if source == self._source else ()
+        parts = {run: one for run, one in kept if run[0] in slices and run[-1] in slices}
+        self._source, self._parts = source, parts
+        projected: Array = reduce(projection.choose, map(part, _runs(slices)))
         return projected
+
+
+def _runs(slices: range) -> Iterator[range]:
+    """Split a slab into the whole blocks that it holds, and single slices at its ends."""
+    start = slices.start
+    while start < slices.stop:
+        length = _BLOCK if start % _BLOCK == 0 and start + _BLOCK <= slices.stop else 1
+        yield range(start, start + length)
+        start += length

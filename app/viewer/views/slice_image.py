@@ -21,7 +21,7 @@ from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.geometry.volume import Array
 
 T = TypeVar("T")
-_MAX_KEPT = 40
+_MAX_KEPT = 56  # the lightbox's tiles, each with its slice, colors and overlay, and some more
 _TALL_VIEW_PIXELS = 990  # as on a 4K screen, where a hairline is hard to see
 _Format = QImage.Format
 # How Qt serializes one element of a path: 0 moves to the point, and 1 draws a line to it.

@@ -10,11 +10,17 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from gliomap.app.rendering.planes import Plane
-from gliomap.app.state.display.slab_view import describe_slab
+from gliomap.app.rendering.slabs import Projection
+from gliomap.app.state.case.channels import Channel
+from gliomap.app.state.case.exam_work import ExamWork
+from gliomap.app.state.case.layer import Layer
+from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.display.slab_view import Slab, SlabProjector, describe_slab
 from gliomap.app.viewer.command_table import Command
-from gliomap.core import Tissue
+from gliomap.core import Tissue, load_case
 from gliomap.sample_data import synthetic_case
 from gliomap.segmentation import segment
+from gliomap.segmentation.editing.clusters import cluster_map
 
 AFFINE = np.diag([1.0, 1.5, 2.0, 1.0])
 IN_LESION, HEALTHY, BEYOND = (8, 22, 14), (28, 10, 14), (28, 10, 18)
@@ -231,9 +237,6 @@ def test_a_methods_tissue_maps_are_shown_and_kept(exam, fake_method, lesion, new
 
 
 def test_soft_memberships_sum_to_one_and_peak_in_the_voxels_cluster(viewer):
-    from gliomap.app.state.case.layer import Layer
-    from gliomap.app.state.case.open_case import OpenCase
-    from gliomap.segmentation.editing.clusters import cluster_map
 
     case, state = synthetic_case(spacing=4.0), viewer.state
     result = segment(case, "fcm", clusters=8)
@@ -249,3 +252,34 @@ def test_soft_memberships_sum_to_one_and_peak_in_the_voxels_cluster(viewer):
     assert np.abs(inside.sum(axis=0) - 100).max() <= 4
     assert (inside.max(axis=0) == np.choose(clusters[clusters > 0] - 1, inside)).all()
     assert 30 < inside.max(axis=0).mean() < 99
+
+
+@pytest.mark.parametrize("name", ["FLAIR", "T1c \N{MINUS SIGN} T1"])
+def test_a_slab_stays_right_while_it_is_scrolled(exam, name):
+    rng, pane, projector = np.random.default_rng(0), exam.view(Plane.SAGITTAL).pane, SlabProjector()
+    voxels = rng.random((40, 32, 20))
+    channel = Channel.of(voxels) if name == "FLAIR" else Channel.subtraction(voxels, voxels[::-1])
+    cut = pane.cut(exam.state)
+    for start in (0, 1, 7, 9, 8, 20, 3):
+        for projection, extreme in zip(Projection, (np.max, np.min), strict=True):
+            for stop in (start + 19, start + 20):
+                whole = extreme(channel.values(lambda v: v)[start:stop], axis=0, keepdims=True)
+                found = projector.project(cut, channel, Slab(projection, range(start, stop)))
+                assert np.array_equal(found, cut.slicer.cut(whole, (0, 0, 0)))
+
+
+def test_each_date_shows_its_own_series(exam, write_case):
+    later = write_case("later", mask=None)
+    nib.save(nib.Nifti1Image(np.full((40, 32, 20), 900, np.int16), AFFINE), later / "x_adc.nii")
+    for folder in (later, write_case("last", mask=None)):
+        exam.state.timeline.add(ExamWork.of(OpenCase.from_case(load_case(folder))))
+    exam.state.contrast.show("adc")
+    exam.state.series.choose(colored="adc")
+    exam.press("Alt+5", "Shift+M")
+    first, second, third = (exam.pixels(number) for number in range(3))
+    assert first.mean() > 5 * third.mean() < second.mean()
+    assert exam.shows("adc 600")
+    exam.state.step_exam(1)
+    assert exam.shows("adc 900")
+    exam.state.step_exam(1)
+    assert exam.state.series.why_missing(exam.state.timeline.open_exam, "adc") == "No adc image"
