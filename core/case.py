@@ -140,7 +140,8 @@ class Case:
     sources
         How each sequence is stored.
     other_images
-        Further images on the scan's grid. They are only viewed.
+        Images on the scan's grid that were given but have no role. They are only viewed. The exam's
+        further series are not read with it: see `list_series`.
     exam
         The patient from DICOM tags, and the date as `exam_date` finds it.
     private

@@ -13,7 +13,7 @@ from gliomap.core.exam_series import Series
 from gliomap.core.geometry.alignment import lie_together, share_lattice
 from gliomap.core.geometry.volume import Array, Volume
 from gliomap.core.io.files.paths import is_file, is_folder
-from gliomap.core.io.series.series_entry import SeriesEntry
+from gliomap.core.io.series.series_entry import SeriesEntry, without_blank
 from gliomap.core.io.series.series_listing import list_series
 from gliomap.core.label_map import LabelMap
 from gliomap.core.metrics.measurements import measure_in_scan
@@ -43,10 +43,8 @@ class SeriesReader:
 
     def read(self, name: str, case: Case, progress: Progress) -> Series:
         """Read a series, or one of the prepared case's own images, by its name."""
-        scan = case.scan
-        images = {**case.other_images, **{str(m): image for m, image in scan.images.items()}}
-        if name in images:
-            return Series(name, Volume(images[name], scan.geometry))
+        if own := own_series(case, name):
+            return own
         if name not in self.entries:  # the check of the images has given it another role
             raise InputError(f"The exam has no image {name}. Choose another.")
         progress.stage(f"Reading {name}", 0.1)
@@ -92,6 +90,19 @@ class SeriesReader:
                 leader, volume = entry, series.volume
             self._placements[leader.name] = place_series(volume, scan, progress)
         return leader, self._placements[leader.name]
+
+
+def own_series(case: Case, name: str) -> Series | None:
+    """Return one of a case's sequences as it was acquired, or one of its `other_images`."""
+    scan = case.scan
+    if modality := next((one for one in scan.images if one == name), None):
+        volume, motion = scan.as_acquired(modality), scan.motions.get(modality, np.eye(4))
+    elif name in case.other_images:
+        volume, motion = Volume(case.other_images[name], scan.geometry), np.eye(4)
+    else:
+        return None
+    voxels = without_blank(volume.voxels, volume.geometry)
+    return Series(name, Volume(voxels, volume.geometry), motion=motion)
 
 
 def _overlaps(series: Series, case: Case) -> bool:

@@ -17,12 +17,14 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
+from gliomap.app.rendering.slabs import Projection
+from gliomap.app.state.display.panes import PANES
 from gliomap.app.state.workspace.user_settings import write_switch
 from gliomap.app.viewer.application import start_application
 from gliomap.app.viewer.command_table import Command
 from gliomap.app.viewer.controllers.decider import LOOK_SECONDS
 from gliomap.app.viewer.main_window import MainWindow
-from gliomap.core import staple
+from gliomap.core import Geometry, save_image, staple
 from gliomap.segmentation import nudged
 
 _FRAMES = 120
@@ -145,6 +147,24 @@ class Session:
         self.act(name, stroke, "editing")
 
 
+def use_series(session: Session, out: Path) -> None:
+    """Time adding a coarse series, and frames with it in color and with a slab."""
+    state, scan = session.state, session.state.timeline.open_exam.opened.case.scan
+    coarse = next(iter(scan.images.values()))[::2, ::2, ::4]
+    grid = Geometry(coarse.shape, scan.geometry.affine * (2, 2, 4, 1))
+    save_image(coarse, grid, out / "adc.nii.gz")
+    add = partial(session.window.controllers.series.add, out / "adc.nii.gz")
+    session.act("Add a series, and measure it", add, "series")
+    state.series.show_panel = False
+    state.series.choose(shown=None, colored=state.series.measured)
+    session.drag("Drag the crosshair, in color")
+    for pane in PANES[state.layout.mode]:
+        state.series.set_projection(pane.slot(state), Projection.MAXIMUM)
+    session.drag("Drag the crosshair, slabs in color")
+    state.series.choose(colored=None, projections={})
+    session.window.controllers.series.remove(state.timeline.open_exam.key, out / "adc.nii.gz")
+
+
 def use(session: Session, case: Path, out: Path) -> None:
     """Time all that a user does with one case."""
     window, state, control = session.window, session.state, Qt.KeyboardModifier.ControlModifier
@@ -169,7 +189,9 @@ def use(session: Session, case: Path, out: Path) -> None:
         session.drag(f"Window and level, {name}", control)
     session.choose(Command.PLANES_LAYOUT, Command.MAXIMIZE)
     session.scroll("Scroll, enlarged")
-    session.choose(Command.MAXIMIZE, Command.BRUSH_TOOL, Command.CAVITY)
+    session.choose(Command.MAXIMIZE)
+    use_series(session, out)
+    session.choose(Command.BRUSH_TOOL, Command.CAVITY)
     session.drag("Paint")
     session.choose(Command.IN_3D, Command.NON_ENHANCING)
     state.tools.brush_mm = 15

@@ -203,3 +203,12 @@ def test_no_doubtful_registration_is_applied(tmp_path, head, shift_mm, slices, i
     series = load_series(head[0], save(tmp_path / "map.nii", voxels, grid))
     assert np.array_equal(series.motion, np.eye(4))
     assert why in series.notes[0]
+
+
+def test_a_sequence_is_measured_only_where_it_was_acquired(tmp_path, labels):
+    slab = Geometry((16, 20, 6), np.diag([2.0, 2.0, 2.0, 1.0]))
+    save(tmp_path / "t1c.nii", 100 + labels.tissues)
+    save(tmp_path / "t2.nii", 300 + (np.indices(slab.shape)[0] == 15), slab)
+    (found,) = measure_series(load_case(tmp_path), labels, ["T2"])
+    first = found.of(Region.WHOLE, 1)
+    assert (first.voxels, first.left_out, first.mean) == (576, 576, 300)

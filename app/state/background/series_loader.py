@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from gliomap.app.state.case.channels import Channel
 from gliomap.app.state.case.drawn_region import drawn_parts
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.method_maps import is_map_name, map_job, map_names
 from gliomap.app.state.case.shown_series import ShownSeries
-from gliomap.app.state.jobs import Job, JobRunner, OnError
+from gliomap.app.state.jobs import CachedJob, Job, JobRunner, OnError
 from gliomap.app.state.models.modes import Layout
 from gliomap.app.state.models.series_model import may_be_series
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -86,7 +88,8 @@ class SeriesLoader:
         """The open exam's series that have been loaded, and the images that were in the table."""
         exam = self._state.timeline.open_exam
         names = (name for key, name in self._looked_at if key == exam.key)
-        known = (*exam.opened.channels, *self._series.listed.get(exam.key, ()))
+        case = exam.opened.case
+        known = (*case.scan.images, *case.other_images, *self._series.listed.get(exam.key, ()))
         return [name for name in names if name in known]
 
     def measurer(self, *, every: bool) -> SeriesMeasurer:
@@ -112,6 +115,7 @@ class SeriesLoader:
         self._looked_at: dict[tuple[int, str], None] = {}
         self._tabled: tuple[object, ...] | None = None
         self._adding = None
+        self._own: tuple[object, Job[Series]] | None = None  # the sequence in the table
 
     def _update(self) -> None:
         if self._updating:
@@ -242,36 +246,26 @@ class SeriesLoader:
         return image, layer, measured, exam.drawn_regions
 
     def _start_table(self, exam: ExamWork) -> None:
-        series, name, layer, key = (
-            self._series,
-            self._series.measured,
-            exam.shown,
-            self._table_key(),
-        )
-        ready = series.ready(exam, name)
-        analysis = layer and layer.analysis
-        if not (name and key[0]) or (
-            layer and (not analysis or analysis.position != layer.history.position)
-        ):
+        series, layer, key = self._series, exam.shown, self._table_key()
+        name, analysis = series.measured, layer.analysis if layer else None
+        is_behind = layer and (analysis is None or analysis.position != layer.history.position)
+        if name is None or key[0] is None or is_behind:
             return  # the analyzer tells when the lesions are known
-        labels, channel = layer.snapshot() if layer else None, exam.opened.channels.get(name)
+        labels, ready = layer.snapshot() if layer else None, series.ready(exam, name)
+        if not ready and (self._own is None or self._own[0] is not key[0]):
+            self._own = key[0], CachedJob(partial(_own_image, exam, name))
+        own = self._own
 
-        def work(_: Progress) -> SeriesStatistics:
+        def work(progress: Progress) -> SeriesStatistics:
             parts = _parts(exam, labels, analysis.measurements if analysis else None)
             if ready:
                 return statistics_of(ready.series, parts)
-            assert channel is not None
-            return statistics_of(
-                Series(name, Volume(channel.values(lambda v: v), exam.opened.geometry)), parts
-            )
+            assert own is not None
+            return statistics_of(own[1](progress), parts)
 
         def store(statistics: SeriesStatistics | None) -> None:
+            self._looked_at[exam.key, name] = None
             self._tabled, series.statistics = key, statistics
-            if not ready and name in (
-                *exam.opened.case.scan.images,
-                *exam.opened.case.other_images,
-            ):
-                self._looked_at[exam.key, name] = None
             self._update()
 
         def fail(error: Exception) -> None:
@@ -315,6 +309,16 @@ def _load(
         raise InputError(
             f"{name} does not fit in the memory that is free. Close other programs."
         ) from error
+
+
+def _own_image(exam: ExamWork, name: str, _: Progress) -> Series:
+    from gliomap.core.io.series.series_entry import without_blank
+    from gliomap.segmentation.further_series import own_series
+
+    if own := own_series(exam.opened.case, name):
+        return own
+    computed, grid = exam.opened.channels[name].values(np.asarray), exam.opened.geometry
+    return Series(name, Volume(without_blank(computed, grid), grid))
 
 
 def _load_map(

@@ -154,7 +154,7 @@ def _series_values(state: ViewerState) -> list[str]:
     for one in (each.series for each in shown):
         (value,) = one.values_at(voxel, exam.opened.geometry)
         text = "n/a" if np.isnan(value) else f"{intensity_text(value)} {one.unit}".strip()
-        texts.append(f"{one.name} {text}")
+        texts.append(f"{one.name}{':' * one.name[-1].isdigit()} {text}")
     return ["   ".join(texts)] if texts else []
 
 

@@ -40,6 +40,7 @@ class CaseTab(StatePanel):
             state.timeline.anonymous_changed,
             state.overlay.mode_changed,
             state.contrast.channel_changed,
+            state.series.choices_changed,
         )
         self._preparer = preparer
         self._notes, self._help = Paragraphs("muted"), Paragraphs("muted")
@@ -86,12 +87,12 @@ class CaseTab(StatePanel):
         )
         if case and state.overlay.mode is Overlay.ALIGNMENT:
             fixed = fixed_sequence(case.scan)
-            movable = contrast.channel in case.scan.images and contrast.channel != fixed
+            movable = contrast.shown in case.scan.images and contrast.shown != fixed
             help_text = [
                 f"The edges of {fixed} lie over {contrast.channel}. The buttons move "
                 f"{contrast.channel}, turning it about the crosshair. Then segment again."
                 if movable
-                else f"Show another sequence to see it under the edges of {fixed}."
+                else f"The edges of {fixed} lie over the image. Show another sequence to move it."
             ]
         self._help.show_lines([_BRAIN_HELP] if state.overlay.mode is Overlay.BRAIN else help_text)
         self._nudges.setVisible(movable)

@@ -82,7 +82,7 @@ class SeriesEntry:
             Not yet registered.
         """
         stored, unit, has_values = self.open(self.name, progress or Progress())
-        voxels = _without_blank(stored.read(), stored.geometry)
+        voxels = without_blank(stored.read(), stored.geometry)
         if np.isnan(voxels).all():
             raise InputError(f"{stored.where} is blank. Export or compute it again.")
         notes = stored.notes
@@ -101,7 +101,7 @@ def refusal(error: InputError) -> Callable[[str, Progress], OpenedSeries]:
     return refuse
 
 
-def _without_blank(stored: Array, geometry: Geometry) -> Array:
+def without_blank(stored: Array, geometry: Geometry) -> Array:
     """Put NaN where a map was masked or padded. A zero that tissue surrounds is a value."""
     from scipy import ndimage
 

@@ -26,6 +26,7 @@ from gliomap.segmentation.preparation.registration.rigid import register
 
 _THINNEST_MM = 30  # a thinner slab fits at many heights
 _WIDEST_MM = 700  # more than a scanner's bore
+_FAR_MM = 5.0  # a search from the header's position finds anything nearer
 _LEAST_MOVE_MM = 1.5  # less is within the error, for voxels of 2 mm and more
 # Of `pattern_similarity`. Unrelated images stay below the first, and a needless move the second.
 _LEAST_SIMILARITY = 0.2
@@ -64,7 +65,9 @@ def place_series(volume: Volume, scan: Scan, progress: Progress) -> Placement:
     stay = np.eye(4)
     name = max(targets, key=lambda one: _similarities(moving, targets[one], stay)[0])
     fixed = targets[name]
-    motion = register(moving, fixed, [stay], progress)
+    # The head may have lain as it did during any of the sequences.
+    moved = [one for one in scan.motions.values() if largest_move(one, fixed.center) > _FAR_MM]
+    motion = register(moving, fixed, [stay, *moved], progress)
     before, after = _similarities(moving, fixed, stay, motion)
     move = largest_move(motion, fixed.center)
     if move >= _LEAST_MOVE_MM and after >= max(_LEAST_SIMILARITY, _LEAST_GAIN * before):

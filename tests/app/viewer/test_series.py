@@ -185,7 +185,7 @@ def test_a_workspace_keeps_the_choices_the_regions_and_an_added_file(exam, new_v
     nib.save(nib.Nifti1Image(cbv, AFFINE), tmp_path / "cbv.nii")
     exam.choose(Command.ADD_SERIES)
     exam.give_path(tmp_path / "cbv.nii")
-    assert exam.shows("cbv #1 2")
+    assert exam.shows("cbv #1: 2")
     exam.select("Volume", "#2")
     pick(exam, exam.view(Plane.CORONAL), "In color", "adc")
     pick(exam, exam.view(Plane.CORONAL), "Slab", "MIP")
@@ -201,7 +201,7 @@ def test_a_workspace_keeps_the_choices_the_regions_and_an_added_file(exam, new_v
     again.open(tmp_path / "work.gliomap")
     assert again.state.series.choices == exam.state.series.choices
     assert again.state.annotations.drawn_regions == exam.state.annotations.drawn_regions != ()
-    assert again.shows("cbv #2 3   adc 600")
+    assert again.shows("cbv #2: 3   adc 600")
     assert not again.window.controllers.saver.unsaved
 
 

@@ -20,6 +20,7 @@ class SeriesList(StatePanel):
         super().__init__(
             state,
             state.series.changed,
+            state.timeline.anonymous_changed,
             state.current.opened_changed,
             state.segmentations.shown_changed,
             state.contrast.channel_changed,
@@ -80,9 +81,8 @@ class SeriesList(StatePanel):
         """Return each row's text, with the names and texts of its volumes."""
         exam, rows = self._state.timeline.open_exam, dict[str, dict[str, str]]()
         for entry in self._state.series.listed.get(exam.key, {}).values():
-            text = (
-                entry.family if entry.family == entry.label else f"{entry.family}  ·  {entry.label}"
-            )
+            is_plain = entry.family == entry.label or self._state.timeline.anonymous
+            text = entry.family if is_plain else f"{entry.family}  ·  {entry.label}"
             rows.setdefault(text, {})[entry.name] = entry.volume
         for name in (*map_names(exam.shown), *exam.opened.channels):
             rows.setdefault("Memberships" if name.startswith(MEMBERSHIP) else name, {})[name] = name

@@ -25,7 +25,12 @@ class StatisticsView(StatePanel):
     """The measured image's statistics, with notes on how it was placed."""
 
     def __init__(self, state: ViewerState, actions: Actions) -> None:
-        super().__init__(state, state.series.changed, state.annotations.drawn_regions_changed)
+        super().__init__(
+            state,
+            state.series.changed,
+            state.annotations.drawn_regions_changed,
+            state.timeline.anonymous_changed,
+        )
         self.table = TableWidget("Statistics")
         self.table.cellClicked.connect(self._go_to_row)
         self._notes, self._problem = Paragraphs("muted"), Paragraphs("warning")
@@ -58,6 +63,8 @@ class StatisticsView(StatePanel):
         else:
             notes = [f"Measuring {name}…" if name else "Looking for series…"] * (not problem)
         self._notes.show_lines([" ".join(notes)] if state.current.opened else [])
+        if problem and state.timeline.anonymous:  # it may hold the path of an added file
+            problem = f"{name} cannot be shown. The reason is hidden with the names."
         self._problem.show_lines([problem] if problem else [])
         self._remove.setEnabled(bool(state.annotations.drawn_regions))
 
