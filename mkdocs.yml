@@ -51,6 +51,7 @@ nav:
       - tutorials/researcher.md
   - How to:
       - how-to/open-an-exam.md
+      - how-to/read-a-list.md
       - how-to/correct.md
       - how-to/view-other-series.md
       - how-to/compare.md

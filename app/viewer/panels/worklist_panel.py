@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit
 
 from gliomap.app.state.display.readout import describe_left_out
@@ -36,6 +36,8 @@ from gliomap.app.viewer.widgets.panel import StatePanel
 
 _WIDTH_IN_LETTERS = 36
 _MAX_NOTE_LETTERS = 2000
+# From a change until the order is checked, which in a long list would delay the next case.
+_ORDER_MS = 200
 _OTHER_OUTLINE = "The outline on the screen is not the accepted one. A click on its row opens that."
 _NO_FOLDER = "Notes are stored once there is a folder for the decisions."
 _HIDDEN_PROBLEM = "There is a problem with this list's folders. Show names to read it."
@@ -76,6 +78,9 @@ class WorklistPanel(StatePanel):
         self._again.setStyleSheet("padding: 1px 6px")
         (policy := self._again.sizePolicy()).setRetainSizeWhenHidden(True)
         self._again.setSizePolicy(policy)
+        self._again.hide()
+        self._order_timer = QTimer(self, singleShot=True, interval=_ORDER_MS)
+        self._order_timer.timeout.connect(self._offer_sorting)
         self.left_out, self._problems = LongList("Folders left out"), Paragraphs("warning")
         self.note = _field("Note", f"A note on this case, for the table ({Command.NOTE.key_text})")
         self.note.setMaxLength(_MAX_NOTE_LETTERS)
@@ -128,7 +133,7 @@ class WorklistPanel(StatePanel):
         self._only.set_options({one: str(one) for one in ListFilter}, worklist.query.only)
         self._order.set_options({one: str(one) for one in ListOrder}, worklist.query.order)
         self._progress.setText(describe_progress(worklist))
-        self._again.setVisible(arranged_rows(worklist) != worklist.rows)
+        self._order_timer.start()
         index = worklist.index
         unlisted = "This exam is not listed" if self._state.current.opened else ""
         self._status.setText(unlisted if index is None else describe_status(worklist, index))
@@ -151,6 +156,9 @@ class WorklistPanel(StatePanel):
                 *[_OTHER_OUTLINE] * shows_another_outline(self._state),
             ]
         )
+
+    def _offer_sorting(self) -> None:
+        self._again.setVisible(arranged_rows(self._worklist) != self._worklist.rows)
 
     def _show_note(self) -> None:
         index = self._worklist.index

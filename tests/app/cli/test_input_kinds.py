@@ -121,7 +121,6 @@ def test_the_viewer_finds_the_same_tumor_and_reopens_it(qtbot, cohort, expected,
     state = window.state
     window.controllers.cases.open_path(cohort / kind)
     qtbot.waitUntil(lambda: state.current.opened is not None, timeout=60_000)
-    window.segment()
     qtbot.waitUntil(lambda: state.segmentations.shown is not None, timeout=60_000)
     write_workspace(Workspace.of(state), tmp_path / "work.gliomap")
     reopened = read_workspace(tmp_path / "work.gliomap").restore(Progress())

@@ -263,6 +263,7 @@ def test_rows_stay_in_place_until_they_are_sorted_again(reading, fake_method):
     reading.select("Show cases", "Unread")
     reading.press("Y")
     assert rows(reading) == ["a", "b", "c"]
+    reading.qtbot.wait(400)
     reading.push("Sort again")
     assert rows(reading) == ["c", "b"]
     for title in reading.window.pages:

@@ -18,7 +18,7 @@ _NOT_OUTLINED = OutlineFigures(check_reasons=("it could not be outlined ahead",)
 
 
 class Prefetcher(QObject):
-    """Keeps one case ready: the one that `expected` gives, if any. So two are in memory at most.
+    """Keeps one case ready: the one that `expected` gives, if any. So memory is bounded.
 
     Its job pauses while any of the reader's own are running, unless the reader waits for it.
     """

@@ -22,6 +22,7 @@ from gliomap.app.viewer.application import MainWindow, start_application
 from gliomap.app.viewer.command_table import Command
 
 application, window = start_application(), MainWindow()
+window.state.worklist.automatic = False
 window.show()
 window.controllers.cases.open_path(Path(sys.argv[1]))
 while not window.state.current.opened:
