@@ -118,6 +118,7 @@ class MainWindow(QMainWindow):
         state, actions, workers = self.state, self.commands, self.workers
         controllers = self.controllers
         self.worklist = WorklistPanel(state, actions, controllers.cases, controllers.folders)
+        self.worklist.table.rejection_asked.connect(controllers.decider.reject_unopened)
         self.worklist.typing_ended.connect(self.panes.take_focus)
         layers = LayerList(state, actions, controllers.segmenter)
         self.pages: dict[str, QWidget] = {

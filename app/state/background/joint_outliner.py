@@ -41,7 +41,7 @@ class JointOutliner:
             return
         self._runner.cancel()
         self._started = runs
-        sources = {exam.key: run for exam in exams if (run := _run_behind(exam))}
+        sources = {exam.key: run for exam in exams if (run := self._run_to_improve(exam))}
         if len(exams) < 2 or not sources:
             self._show(sources, {})
             return
@@ -73,6 +73,13 @@ class JointOutliner:
         self._runner.start(work, partial(self._show, sources), self._fail)
         timeline.outlining = True
 
+    def _run_to_improve(self, exam: ExamWork) -> Layer | None:
+        """Return the run behind an exam's outline, unless the reader has accepted the exam."""
+        worklist = self._state.worklist
+        index = worklist.listed_exams.get(exam.key)
+        is_accepted = index is not None and worklist.decision(index).status.has_labels
+        return None if is_accepted else _run_behind(exam)
+
     def _stop(self) -> None:
         self._runner.cancel()
         self._state.timeline.outlining = False
@@ -87,7 +94,7 @@ class JointOutliner:
             timeline.outlining = False
             for key, run in sources.items():
                 exam = timeline.exam(key)
-                if _run_behind(exam) is not run or (key not in made and exam.shown is run):
+                if self._run_to_improve(exam) is not run or (key not in made and exam.shown is run):
                     continue  # the reader has taken over meanwhile, or nothing has changed
                 kept = tuple(
                     one

@@ -64,14 +64,15 @@ class Verdict:
         Those of the case's images.
     write_work, write_labels
         They write the workspace, and the labels if they are accepted, to the path that they get.
+        A case that was rejected without being opened has neither.
     """
 
     status: ReadingStatus
     figures: OutlineFigures | None
-    method: str
-    fingerprints: frozenset[str]
-    write_work: Callable[[Path], object]
-    write_labels: Callable[[Path], object]
+    method: str = ""
+    fingerprints: frozenset[str] = frozenset()
+    write_work: Callable[[Path], object] | None = None
+    write_labels: Callable[[Path], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -151,9 +152,11 @@ class DecisionFolder:
         work, written = self._store / f"{new}{WORKSPACE_SUFFIX}", self._store / f"{new}.nii.gz"
         copy = self._copy_path(new)
         try:
-            verdict.write_work(work)
+            if verdict.write_work:
+                verdict.write_work(work)
             digest = ""
             if verdict.status.has_labels:
+                assert verdict.write_labels is not None
                 verdict.write_labels(written)
                 with report_write_errors(copy):
                     digest = file_fingerprint(written.replace(copy))
@@ -167,7 +170,7 @@ class DecisionFolder:
                     method=verdict.method,
                     time=_now(),
                     revision=new,
-                    work=work.name,
+                    work=work.name if verdict.write_work else old.work,
                     labels_digest=digest,
                 )
                 self._commit(name, old, made)
@@ -199,7 +202,7 @@ class DecisionFolder:
         """Store the figures of a case's outline, unless it has been decided."""
         with self._in_turn():
             old = self._stored(index)
-            if not old.work and old.figures != figures:
+            if old.status is ReadingStatus.UNREAD and not old.work and old.figures != figures:
                 self._commit(self.names[index], old, replace(old, figures=figures))
             return self._contents()
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gliomap import segmentation
 from gliomap.app.state.case.case_decision import OutlineFigures
 from gliomap.app.state.case.imported_layer import import_layer
 from gliomap.app.state.case.layer import Analysis, Layer, LayerKind
+from gliomap.app.state.case.method_run import run_method
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.workspace.user_settings import workspace_of
 from gliomap.app.state.workspace.workspace_contents import LoadedCase
@@ -53,11 +53,7 @@ def first_outline(opened: OpenCase, sources: OutlineSources, progress: Progress)
         except InputError as error:
             refusal = f"The batch's outline was not taken. {error}"
     if layer is None and sources.run:
-        method, settings = sources.run
-        result = segmentation.segment(
-            opened.prepared(progress), method, progress=progress, **settings
-        )
-        layer = Layer.from_run(METHODS[method].run_title(settings), result)
+        layer = run_method(opened.prepared, *sources.run, progress)
     if layer:
         layer.analysis = Analysis(0, opened.measure(layer.labels, progress))
     return FirstOutline(layer, refusal)
@@ -77,7 +73,9 @@ def _batch_layer(path: Path, case: Case) -> Layer:
         raise InputError("It was made on another alignment of the sequences.")
     is_run = read.layer.record.authorship is Authorship.AUTOMATIC
     kind = LayerKind.RUN if is_run else LayerKind.FILE
-    return replace(read.layer, name=path.parent.name, kind=kind, reading_notes=())
+    run = read.layer.run
+    name = METHODS[run[0]].run_title(run[1]) if run else path.parent.name
+    return replace(read.layer, name=f"{name}, from the batch", kind=kind, reading_notes=())
 
 
 def decided_work(path: Path, entry: CaseEntry, progress: Progress) -> LoadedCase:

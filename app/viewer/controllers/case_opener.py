@@ -260,6 +260,7 @@ class CaseOpener(QObject):
                 # Nothing is saved into a zip file, but files may be beside it.
                 self._chooser.forget_within(folder.parent if is_archive(folder) else folder)
             if index is None:
+                self._workers.loading.cancel()  # it may be at a case of the list that goes
                 state.worklist.set_entries(())
                 self._folders.begin(None)
             key = loaded.open_exam.key if loaded else None

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from gliomap.app.state.case.case_decision import ReadingStatus
 from gliomap.app.state.case.layer import LayerKind
 from gliomap.app.state.models.modes import Overlay
 from gliomap.app.state.models.viewer_state import ViewerState
-from gliomap.app.state.worklist.list_rows import case_label, describe_progress
+from gliomap.app.state.worklist.list_rows import describe_progress
+from gliomap.app.viewer.command_table import Command
 from gliomap.app.viewer.controllers.case_opener import CaseOpener
 from gliomap.app.viewer.controllers.reading.list_folders import ListFolders
 from gliomap.app.viewer.controllers.workspace_saver import WorkspaceSaver
@@ -71,6 +73,20 @@ class Decider:
         """Reject the case, and go on."""
         if self._may_decide(self._exam_since):
             self._folders.with_folder(self._while_shown(partial(self._decide, accept=False)))
+
+    def reject_unopened(self, index: int) -> None:
+        """Reject an unread case that is not open, such as one whose files cannot be read."""
+
+        def write(folder: "DecisionFolder", _: Progress) -> "FolderContents":
+            from gliomap.app.state.worklist.decision_folder import Verdict
+
+            return folder.decide(index, Verdict(ReadingStatus.REJECTED, figures), revision)
+
+        worklist = self._state.worklist
+        figures, revision = worklist.figures(index), worklist.decision(index).revision
+        done = partial(self._show, index, is_decided=True)
+        fail = partial(self._report, "The decision is not stored.")
+        self._folders.with_folder(partial(self._folders.write, write, done, fail))
 
     def take_back(self) -> None:
         """Make the case of this window's last decision unread again, and open it."""
@@ -133,12 +149,15 @@ class Decider:
             return folder.decide(index, verdict(progress), known)
 
         def done(contents: "FolderContents") -> None:
+            self._is_writing = False
             note_saved()
             self._show(index, contents, is_decided=True)
-            said = f"{self._name(index)}: {contents.decisions[index].status}."
-            is_waiting = self._goes_on and not self._workers.loading.busy
-            if is_waiting and state.worklist.index == index and not self._opener.go_on(said):
-                state.message.emit(f"{said} {describe_progress(state.worklist)}.")
+            if not self._goes_on or self._workers.loading.busy or state.worklist.index != index:
+                return
+            # It names no case, since it stands over the next patient's images.
+            status, key = contents.decisions[index].status, Command.TAKE_BACK.key_text
+            if not self._opener.go_on(f"The last case is {status}. {key} takes that back."):
+                state.message.emit(f"This case is {status}. {describe_progress(state.worklist)}.")
 
         def fail(error: Exception) -> None:
             self._is_writing = False
@@ -159,9 +178,10 @@ class Decider:
 
     def _withdraw(self, index: int, revision: str) -> None:
         def done(contents: "FolderContents") -> None:
+            self._is_writing = False
             self._show(index, contents, is_decided=False)
             if self._goes_on:
-                self._opener.open_listed(index, message=f"{self._name(index)} is unread again.")
+                self._opener.open_listed(index, message="This case is unread again.")
 
         def fail(error: Exception) -> None:
             from gliomap.app.state.worklist.decision_folder import DecidedElsewhere
@@ -176,7 +196,6 @@ class Decider:
 
     def _show(self, index: int, contents: "FolderContents", *, is_decided: bool) -> None:
         worklist, revision = self._state.worklist, contents.decisions[index].revision
-        self._is_writing = False
         if index in self._revisions:
             self._revisions[index] = revision
         with worklist.transaction():
@@ -187,9 +206,6 @@ class Decider:
     def _drop_from_stack(self, index: int) -> None:
         worklist = self._state.worklist
         worklist.undo_stack = tuple(one for one in worklist.undo_stack if one[0] != index)
-
-    def _name(self, index: int) -> str:
-        return case_label(self._state.worklist, index, anonymous=self._state.timeline.anonymous)
 
     def _report(self, outcome: str, error: Exception) -> None:
         shown = InputError(f"{outcome}\n\n{error}") if isinstance(error, InputError) else error

@@ -13,6 +13,7 @@ from gliomap.app.rendering.landmarks import tumor_center
 from gliomap.app.state.background.preparer import Preparer
 from gliomap.app.state.case.imported_layer import ImportedLayer, import_layer
 from gliomap.app.state.case.layer import Layer, LayerKind
+from gliomap.app.state.case.method_run import run_method
 from gliomap.app.state.case.numbering_question import NumberingNeeded
 from gliomap.app.state.editing.gestures import Toolbox
 from gliomap.app.state.jobs import Job, OnError
@@ -20,21 +21,12 @@ from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.viewer.controllers.loader import LoadRequest, ask_how_to_read
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action, show_error
 from gliomap.app.viewer.worker import Worker
-from gliomap.core import Case, LabelMap, Misplaced, OtherExam, Progress
+from gliomap.core import LabelMap, Misplaced, OtherExam, Progress
 from gliomap.core.geometry.volume import Voxel
-from gliomap.segmentation import segment
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.registry import DEFAULT_METHOD, METHODS
 
 FusionRule = Callable[[Sequence[LabelMap]], LabelMap]
-
-
-def run_method(
-    case: Job[Case], method: str, settings: Mapping[str, Value], progress: Progress
-) -> Layer:
-    """Segment a case, and return the result as a layer."""
-    result = segment(case(progress), method, progress=progress, **settings)
-    return Layer.from_run(METHODS[method].run_title(settings), result)
 
 
 class Segmenter:

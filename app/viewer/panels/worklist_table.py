@@ -13,8 +13,8 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QIcon
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtGui import QColor, QContextMenuEvent, QIcon, QMouseEvent
+from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
 from gliomap.app.state.case.case_decision import ReadingStatus
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -151,6 +151,7 @@ class WorklistTable(QTableView):
     """Shows the rows, with the open case's selected. It leaves the keyboard with the views."""
 
     case_clicked = Signal(int)
+    rejection_asked = Signal(int)
     heading_clicked = Signal(object)
 
     def __init__(self, state: ViewerState) -> None:
@@ -183,6 +184,27 @@ class WorklistTable(QTableView):
         header.sectionClicked.connect(lambda section: self.heading_clicked.emit(COLUMNS[section]))
         self.clicked.connect(lambda index: self.case_clicked.emit(self._rows.rows[index.row()]))
         self._selected: object = None
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """Offer to reject an unread case that is not open, since it may not open at all."""
+        if not (cell := self.indexAt(event.pos())).isValid():
+            return
+        case = self._rows.rows[cell.row()]
+        if self._worklist.is_unread(case) and case not in self._worklist.listed_exams.values():
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            name = self._rows.index(cell.row(), COLUMNS.index(ListOrder.NAME)).data()
+            text = f"Reject {name} without opening it".replace("&", "&&")
+            menu.addAction(text).triggered.connect(lambda: self.rejection_asked.emit(case))
+            menu.popup(event.globalPos())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Leave the selection with the open case, unless the press may open another."""
+        if event.button() is Qt.MouseButton.LeftButton:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, _: QMouseEvent) -> None:
+        """Select nothing by dragging: the selected row stands for the open case."""
 
     def refresh(self, *, reselect: bool = False) -> None:
         """Draw the rows again. It scrolls only when the open case or the rows have changed."""

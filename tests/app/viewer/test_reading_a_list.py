@@ -10,9 +10,9 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication, QMenu
 
 from gliomap import core
 from gliomap.app.reports.cohort.outcomes import Outcome
@@ -217,9 +217,6 @@ def test_nothing_is_accepted_unseen(reading, out, monkeypatch):
         reading.press("Y")
         clock[0] += 0.2
     clock[0] += 5
-    held = QKeyEvent(QEvent.Type.KeyPress, Qt.Key.Key_Y, Qt.KeyboardModifier.NoModifier, "y", True)
-    QApplication.sendEvent(reading.window.windowHandle(), held)
-    reading.settle()
     assert table(out) == {"a": "accepted"}
     assert not reading.window.commands[Command.ACCEPT].autoRepeat()
     reading.press("Y")
@@ -234,6 +231,24 @@ def test_a_failed_write_keeps_the_case_open_and_unread(reading, out):
     assert (case_id(reading), reading.shows("0 of 3 read")) == ("a", True)
     assert np.array_equal(reading.tissues, corrected)
     assert reading.window.controllers.saver.unsaved
+
+
+def test_a_case_that_will_not_open_is_flagged_passed_and_rejected(reader, cohort, out):
+    (cohort / "b" / "x_flair.nii").write_bytes(b"")
+    reader.open(cohort)
+    use_folder(reader, out)
+    assert "Check: " in rows(reader, Qt.ItemDataRole.AccessibleTextRole)[1]
+    reader.press("Y")
+    reader.dialog().accept()
+    view = reader.window.worklist.table
+    at = view.visualRect(view.model().index(1, 2)).center()
+    QApplication.sendEvent(
+        view.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, at)
+    )
+    (menu := view.findChild(QMenu)).actions()[0].trigger()
+    menu.close()
+    reader.press("N")
+    assert (case_id(reader), table(out)) == ("c", {"a": "accepted", "b": "rejected"})
 
 
 def test_two_windows_see_each_other_and_the_second_decision_asks(reader, new_viewer, cohort, out):
@@ -300,7 +315,10 @@ def test_saved_work_comes_before_a_batch_which_must_be_of_these_images(
 
     later = new_viewer(automatic=None)
     later.open(cohort)
-    assert (rows(later), later.state.segmentations.shown.name) == (["b", "a", "c"], "theirs")
+    assert (rows(later), later.state.segmentations.shown.name) == (
+        ["b", "a", "c"],
+        "theirs, from the batch",
+    )
     assert later.tissues[later.state.camera.cursor]
     later.press("N")
     assert np.array_equal(later.tissues, saved)

@@ -219,10 +219,12 @@ class ListFolders(QObject):
         ask_action(self._window, "Unsaved notes", text, answers, on_cancel)
 
     def _store_note(self, index: int, text: str) -> None:
-        worklist, replaces = self._worklist, self._replaced[index]
+        worklist, replaces, sources = self._worklist, self._replaced[index], self.sources
 
         def done(contents: "FolderContents") -> None:
             self._sent_notes.discard(index)
+            if self.sources is not sources:
+                return
             self._replaced[index] = text
             with worklist.transaction():
                 self.show_contents(contents)
