@@ -371,9 +371,10 @@ def test_a_patient_is_named_on_the_screen_until_hidden(reader, patients):
     assert rows(reader) == ["Panza Don, 2019-03-04", "Quixote Don, 2019-03-04"]
     reader.press("N", "F9")
     assert reader.shows("Quixote Don  ·  ID ID-4711  ·  2019-03-04")
-    picture = reader.window.panes.screenshot()
+    upper = 0, 0, 1000, 280  # the 3-D view below is drawn in steps
+    picture = reader.window.panes.screenshot().copy(*upper)
     reader.press("F8")
-    assert reader.window.panes.screenshot() == picture
+    assert reader.window.panes.screenshot().copy(*upper) == picture
     reader.press("F9")
     texts = [reader.window.windowTitle(), *rows(reader), *rows(reader, Qt.ItemDataRole.ToolTipRole)]
     for title in reader.window.pages:
