@@ -24,7 +24,6 @@ _RING_COLOR = "#d9c8ff"
 FOR_TISSUES = (Modality.FLAIR, Modality.T2, Modality.T1C, Modality.T1)
 FOR_DIAMETERS = (Modality.T1C, *FOR_TISSUES)
 MIN_SPAN_MM = 70.0  # of a close-up, so that a small lesion is seen with its surroundings
-_HEADROOM = 1.2  # widens the window
 _PICTURE_PIXELS = 480  # a side: 200 dots an inch on the page
 _IN_SLICE = 0.501  # voxels from a slice's middle: half of one, and a rounding error
 
@@ -182,13 +181,7 @@ class KeySliceRenderer:
         )
 
     def _find_window(self, name: str) -> Window:
-        image, brain = np.nan_to_num(self._images[name]), self._scan.brain
-        if brain is None or not brain.any():
-            return Window.automatic(image)
-        # Fat in the scalp would leave enhancement dim. The headroom keeps it from burning out.
-        sparse = np.s_[::2, ::2, ::2]
-        window = Window.automatic(np.where(brain[sparse], image[sparse], image[sparse].min()))
-        return Window(window.level, _HEADROOM * window.width)
+        return Window.automatic(np.nan_to_num(self._images[name]))
 
 
 def _overlay(tissues: Array, key: KeyImage) -> Array:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QHeaderView, QTreeView, QWidget
 
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.viewer.dialogs.message_dialogs import show_dialog
 
-_DIALOG_SIZE = QSize(900, 560)  # of Qt's own dialog, whose default cuts its columns short
+_DIALOG_SIZE = QSize(900, 560)  # of Qt's own dialog, whose default is cramped
 _OnPath = Callable[[Path], object]
 
 
@@ -65,6 +65,9 @@ class FileChooser:
         dialog = QFileDialog(self._window, title)
         dialog.setFileMode(mode)
         dialog.resize(_DIALOG_SIZE)
+        if files := dialog.findChild(QTreeView):  # a native dialog has none
+            files.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+            files.header().setResizeContentsPrecision(0)  # by the rows in sight alone
         return dialog
 
     def _show(

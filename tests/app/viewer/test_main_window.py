@@ -19,6 +19,7 @@ def test_with_no_case_no_command_fails_and_the_disclaimer_shows(viewer):
 
 def test_no_key_has_two_commands_and_the_help_lists_each(viewer):
     keys = [QKeySequence(key).toString() for command in Command for key in command.keys]
+    keys += [QKeySequence.mnemonic(m.text()).toString() for m in viewer.window.menuBar().actions()]
     assert all(keys)
     assert len(keys) == len(set(keys))
     viewer.press("F1")
