@@ -152,9 +152,7 @@ class MainWindow(QMainWindow):
         pictures = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         pictures.addWidget(self.panes)
         pictures.addWidget(self.method_view)
-        self.series_panel = SeriesPanel(state, actions, controllers.series)
-        pictures.addWidget(self.series_panel)
-        pictures.setSizes([6000, 4000, 3000])
+        pictures.setSizes([6000, 4000])
         self.date_strip = DateStrip(state, actions)
         self.identity = IdentityStrip(state, actions[Command.HIDE_PATIENT])
         layout = column(self.identity, banners, self.date_strip, pictures, spacing=0)
@@ -164,7 +162,13 @@ class MainWindow(QMainWindow):
         beside_list.addWidget(self.worklist)
         beside_list.addWidget(middle)
         beside_list.setStretchFactor(1, 1)
-        self._work_page = widget_of(sides := row(beside_list, self.sidebar))
+        # Under the worklist too, since beside it the panel is too wide for a small screen.
+        above_series = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.series_panel = SeriesPanel(state, actions, controllers.series)
+        above_series.addWidget(beside_list)
+        above_series.addWidget(self.series_panel)
+        above_series.setSizes([7000, 3000])
+        self._work_page = widget_of(sides := row(above_series, self.sidebar))
         sides.setSpacing(0)
         self._start_page = StartPage(
             actions, workers.listing, controllers.cases.open_path, controllers.discard_autosave

@@ -90,7 +90,7 @@ def reference_region(state: ViewerState) -> Region:
 def drawn_overlay(state: ViewerState) -> Overlay:
     """Return the chosen overlay, or the tissues while the open exam lacks what that needs.
 
-    All views draw the same one, so that a color has one meaning in the legend.
+    No view falls back by itself, since a color would then mean two things under one legend.
     """
     exam = state.timeline.open_exam
     is_possible = {
@@ -148,6 +148,8 @@ def _threshold_of(state: ViewerState, pane: Pane) -> Threshold | None:
 def _add_overlay(scene: SliceScene, state: ViewerState, pane: Pane, cut: ExamSlice) -> None:
     exam, layer, clusters = cut.exam, pane.layer(state), state.clustering.clusters
     opacity, overlay = state.overlay.opacity, drawn_overlay(state)
+    if overlay is Overlay.CLUSTERS and pane.content is PaneContent.COMPARED_LAYER:
+        overlay = Overlay.TISSUES  # to judge the clusters by; their own colors mean nothing
     if overlay is Overlay.BRAIN and exam.brain:
         _add_labels(scene, state, pane, exam.brain, {1: palette.BRAIN_COLOR}, cut)
     elif overlay is Overlay.ALIGNMENT:

@@ -57,6 +57,17 @@ class ViewerState:
         self.changed = notifier.changed
         self.edited = ChangeSignal()
         self.message = TypedSignal[[str]]()
+        # The two panels under the views take turns: together they would leave the views no room.
+        self.layout.show_method_changed.connect(self._make_room_for_method)
+        self.series.show_panel_changed.connect(self._make_room_for_series)
+
+    def _make_room_for_method(self) -> None:
+        if self.layout.show_method:
+            self.series.show_panel = False
+
+    def _make_room_for_series(self) -> None:
+        if self.series.show_panel:
+            self.layout.show_method = False
 
     def transaction(self) -> AbstractContextManager[None]:
         """Hold signals back for a block, so that no listener sees half a change."""

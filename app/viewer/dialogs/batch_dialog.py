@@ -172,7 +172,10 @@ class BatchDialog(QDialog):
     def _add(self, run: Run, *, checked: bool) -> None:
         if all(run.name != other.name for other in self._runs) or run.predictions:
             self._runs.append(run)
-            item = QListWidgetItem(run.name + " (predictions)" * bool(run.predictions), self.runs)
+            title = (
+                "Predictions" if run.predictions else METHODS[run.method].run_title(run.settings)
+            )
+            item = QListWidgetItem(f"{title}, in the results as {run.name}", self.runs)
             item.setCheckState(_Check.Checked if checked else _Check.Unchecked)
 
     def _choose_predictions(self) -> None:
@@ -289,7 +292,7 @@ class BatchDialog(QDialog):
     def _start_with(self, run: Run, scheme: str) -> None:
         number = self._runs.index(run)
         self._runs[number] = replace(run, scheme=scheme)
-        self.runs.item(number).setText(f"{run.name} (predictions, {scheme})")
+        self.runs.item(number).setText(f"Predictions ({scheme}), in the results as {run.name}")
         self._start()
 
     def _ask_to_replace(self, why: str) -> None:

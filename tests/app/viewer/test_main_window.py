@@ -56,6 +56,17 @@ def test_the_images_take_most_of_the_window_and_no_tab_is_cut_off(edited, size):
     assert window.panes.width() * window.panes.height() > 0.6 * size[0] * size[1]
 
 
+def test_the_worklist_and_a_panel_under_the_views_fit_a_small_screen(viewer, write_case, tmp_path):
+    write_case("first")
+    write_case("second")
+    viewer.open(tmp_path)
+    window = viewer.window
+    for key, shown in (("F7", (False, True)), ("F6", (True, False)), ("F7", (False, True))):
+        viewer.press(key)
+        assert (window.method_view.isVisible(), window.series_panel.isVisible()) == shown
+        assert window.minimumSizeHint().width() <= 1366
+
+
 def test_a_case_that_was_left_is_freed(segmented, write_case):
     segmented.press("Alt+2", "Alt+3", "Alt+1", "Ctrl+J")
     for title in segmented.window.pages:
