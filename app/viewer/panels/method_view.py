@@ -80,6 +80,8 @@ class MethodView(StatePanel):
         if self.plots is None:
             if self.isVisible() and not self._is_making:
                 self._is_making = True
+                # It waits for the frame in which the views shrink, which it would hold up.
+                self._worker.preload(lambda: import_module(_PLOTS_MODULE))
                 self._make_later([])
             return
         if clusters is not self._shown:
