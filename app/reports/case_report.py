@@ -28,8 +28,8 @@ from gliomap.app.reports.pdf_page import (
     bare_method,
     build_pdf,
     method_of,
+    page_header,
     patient_line,
-    title_bar,
     warning_box,
     without_names,
 )
@@ -289,14 +289,7 @@ def _header(case: Case, identify: bool) -> list[Flowable]:
         names.insert(0, patient)
     sequences = ", ".join(case.scan.images) or "Sequence not known"
     voxel = " \N{MULTIPLICATION SIGN} ".join(f"{side:.3g}" for side in case.scan.geometry.spacing)
-    return [
-        title_bar(_TITLE),
-        Spacer(0, 2.4 * mm),
-        *(paragraph(name, text_style(9), WIDTH, 1) for name in names),
-        Spacer(0, 0.4 * mm),
-        paragraph(f"{sequences} · voxels of {voxel} mm", SMALL, WIDTH, 1),
-        Spacer(0, 1.8 * mm),
-    ]
+    return page_header(_TITLE, names, f"{sequences} · voxels of {voxel} mm")
 
 
 def _totals(measurements: Measurements) -> Flowable:

@@ -116,7 +116,19 @@ def _draw_footer(text: str, corner: str, canvas: Canvas, _: BaseDocTemplate) -> 
     canvas.drawString(_MARGIN, _NUMBER_BASELINE, purpose)
 
 
-def title_bar(title: str) -> Flowable:
+def page_header(title: str, names: Sequence[str], details: str) -> list[Flowable]:
+    """Set the title, a line for each of the `names` of whose report it is, and small print."""
+    return [
+        _title_bar(title),
+        Spacer(0, 2.4 * mm),
+        *(paragraph(name, text_style(9), WIDTH, 1) for name in names),
+        Spacer(0, 0.4 * mm),
+        paragraph(details, SMALL, WIDTH, 2),
+        Spacer(0, 1.8 * mm),
+    ]
+
+
+def _title_bar(title: str) -> Flowable:
     """Set a report's title, with the badge that says what it is for."""
     badge = ((1, 0), (1, 0))
     return grid_table(

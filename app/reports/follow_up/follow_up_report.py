@@ -41,8 +41,8 @@ from gliomap.app.reports.pdf_page import (
     bare_method,
     build_pdf,
     method_of,
+    page_header,
     patient_line,
-    title_bar,
     warning_box,
     without_names,
 )
@@ -78,8 +78,9 @@ def follow_up_pdf(follow_up: FollowUp, *, identify: bool = False) -> bytes:
     widths = [width * mm for width in _EXAM_COLUMNS_MM]
     responses = [_exam(follow_up, name, identify) for name in names]
     changes = _figure_rows(list(change_figures(follow_up, names)), columns)
+    patients = _patient_lines(follow_up) if identify else []
     story = [
-        *_header(follow_up, names, identify),
+        *(paragraph(f"Also tagged: {line}", _BODY, WIDTH, 1) for line in patients[1:]),
         data_table(exam_rows(follow_up, identify=identify), widths, left_aligned=2),
         Spacer(0, 1.3 * mm),
         paragraph(f"{MARKS}\n{UNITS}", SMALL, WIDTH, 3),
@@ -96,23 +97,16 @@ def follow_up_pdf(follow_up: FollowUp, *, identify: bool = False) -> bytes:
         ),
         *_section("Change between exams", _OF_CHANGE, [[row] for row in changes]),
     ]
-    return build_pdf(story, _TITLE, _FOOTER)
-
-
-def _header(follow_up: FollowUp, names: Sequence[ExamName], identify: bool) -> list[Flowable]:
     first, last = names[0].case, names[-1].case
-    lines = [f"Cases {first} to {last}" if first and last else "Identity withheld"]
+    cases = f"Cases {first} to {last}" if first and last else "Identity withheld"
+    header = page_header(_TITLE, [*patients[:1], cases], course_line(follow_up, identify=identify))
+    return build_pdf(story, _TITLE, _FOOTER, header=header)
+
+
+def _patient_lines(follow_up: FollowUp) -> list[str]:
+    """List the patient's tags: several, if the reader took differing ones for one patient's."""
     tags = (replace(followed.exam.case.exam, date=None) for followed in follow_up.exams)
-    if identify:  # several, if the reader took differing tags for one patient's
-        lines[:0] = dict.fromkeys(filter(None, map(patient_line, tags)))
-    return [
-        title_bar(_TITLE),
-        Spacer(0, 2.4 * mm),
-        *(paragraph(line, text_style(9), WIDTH, 1) for line in lines),
-        Spacer(0, 0.4 * mm),
-        paragraph(course_line(follow_up, identify=identify), SMALL, WIDTH, 2),
-        Spacer(0, 1.8 * mm),
-    ]
+    return list(dict.fromkeys(filter(None, map(patient_line, tags))))
 
 
 def _section(title: str, remark: str, blocks: Sequence[list[Flowable]]) -> list[Flowable]:

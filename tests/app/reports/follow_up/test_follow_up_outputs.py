@@ -116,6 +116,19 @@ def test_dates_and_names_are_given_only_on_request(follow_up, tmp_path, suffix):
     assert "Zenobia <b>&2" in text_of(path)
 
 
+def test_each_page_names_the_patient_and_other_tags_are_given_once(tmp_path):
+    *earlier, last = exams()
+    renamed = replace(last.case, exam=replace(last.case.exam, patient_id="MRN9"))
+    follow_up = assess([*earlier, replace(last, case=renamed)])
+    save_follow_up(follow_up, tmp_path / "a.pdf", identify=True)
+    with pypdfium2.PdfDocument(tmp_path / "a.pdf") as pages:
+        first, *rest = (page.get_textpage().get_text_range() for page in pages)
+    assert rest
+    assert all("ID MRN7741" in text and "research use only" in text for text in (first, *rest))
+    assert "ID MRN9" in first
+    assert not any("ID MRN9" in text for text in rest)
+
+
 def test_other_files_are_kept(follow_up, tmp_path):
     (path := tmp_path / "notes.csv").write_text("mine")
     with pytest.raises(InputError, match="overwrite=True"):
