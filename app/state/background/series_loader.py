@@ -219,7 +219,8 @@ class SeriesLoader:
                 if is_new:
                     self._adding = None
                     series.choose(shown=name)
-            if is_new:
+            if is_new and entry and entry.added:
+                self._note_found(exam.key, entry.added)
                 self._state.edited.emit()
             self._update()
 
@@ -236,6 +237,14 @@ class SeriesLoader:
             self._runner.start(partial(_load_map, map_job(exam, name)), store, fail)
         else:
             self._runner.start(partial(_load, exam, self._readers[exam.key][1], name), store, fail)
+
+    def _note_found(self, key: int, path: Path) -> None:
+        """Let an added file take the place of a missing one of its name."""
+        timeline = self._state.timeline
+        for exam in (one for one in timeline.exams if one.key == key):
+            if found := next((one for one in exam.missing_series if one.is_named_as(path)), None):
+                kept = tuple(one for one in exam.missing_series if one is not found)
+                timeline.put(replace(exam, missing_series=kept))
 
     def _table_key(self) -> tuple[object, ...]:
         """Return what the table is of: first the image, then the parts."""

@@ -11,6 +11,7 @@ from gliomap.app.rendering.key_images import Arrow, ReportDraft
 from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.case.stored_paths import MissingPath
 from gliomap.app.state.jobs import Job
 from gliomap.core.case import Case
 from gliomap.core.geometry.volume import Array, Geometry
@@ -24,8 +25,9 @@ class ExamWork:
     """An exam with the work on it, all on its own grid.
 
     `key`, `motion`, `visit` and `doubts` are as in `TimelineExam`. `added_series` are the paths
-    of series from elsewhere. The other fields are those of the same names in `CurrentExamModel`,
-    `SegmentationsModel` and `AnnotationsModel`, which hold them while the exam is open.
+    of series from elsewhere, and `missing_series` those of a workspace that were not found. The
+    other fields are those of the same names in `CurrentExamModel`, `SegmentationsModel` and
+    `AnnotationsModel`, which hold them while the exam is open.
     """
 
     opened: OpenCase
@@ -49,6 +51,7 @@ class ExamWork:
     report: ReportDraft = field(default_factory=ReportDraft)
     drawn_regions: tuple[DrawnRegion, ...] = ()
     added_series: tuple[Path, ...] = ()
+    missing_series: tuple[MissingPath, ...] = ()
 
     @classmethod
     def of(cls, opened: OpenCase) -> "ExamWork":
@@ -106,7 +109,8 @@ class ExamWork:
     def annotations(self) -> tuple[object, ...]:
         """Its rulers, arrows, regions and added series, and its report's draft once begun."""
         draft = None if self.report == ReportDraft() else self.report
-        return self.rulers, self.arrows, self.drawn_regions, self.added_series, draft
+        series = *self.added_series, *self.missing_series
+        return self.rulers, self.arrows, self.drawn_regions, series, draft
 
     @property
     def entered_visit(self) -> Visit | None:

@@ -13,6 +13,7 @@ from gliomap.app.state.case.drawn_region import DrawnRegion
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.open_case import OpenCase
+from gliomap.app.state.case.stored_paths import MissingPath
 from gliomap.core.case import Case, Modality
 from gliomap.core.geometry.volume import Array
 from gliomap.core.metrics.diameters import Line
@@ -58,6 +59,7 @@ class SavedExam:
     has_surgery_answer: bool = True
     drawn_regions: tuple[DrawnRegion, ...] = ()
     added_series: tuple[Path, ...] = ()
+    missing_series: tuple[MissingPath, ...] = ()
     lesion_numbers: tuple[LesionNumber, ...] = ()
     earlier_keys: frozenset[int] = frozenset()
     arrows: tuple[Arrow, ...] = ()
@@ -87,6 +89,7 @@ class SavedExam:
             after_surgery=exam.after_surgery,
             drawn_regions=exam.drawn_regions,
             added_series=exam.added_series,
+            missing_series=exam.missing_series,
             lesion_numbers=tuple(one for one in numbers if one.exam == exam.key),
         )
 
@@ -116,6 +119,7 @@ class SavedExam:
             report=self.report,
             drawn_regions=self.drawn_regions,
             added_series=self.added_series,
+            missing_series=self.missing_series,
         )
 
     def _prepared(self, case: Case, progress: Progress) -> Case:

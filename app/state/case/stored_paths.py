@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,18 @@ _HASH_DIGITS = 4
 _MAX_PARTS = 200
 # Of a moved path, this many last names may have stayed, as in `sub-01/ses-2/anat`.
 _MOVED_PARTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class MissingPath:
+    """A stored path that leads nowhere for now, with the folder of the file that held it."""
+
+    record: Any
+    base: Path
+
+    def is_named_as(self, path: Path) -> bool:
+        """Tell whether a path has its last name."""
+        return self.record["absolute"][-1:] == _stored([path.name], bool(self.record["private"]))
 
 
 def _name_hash(name: str) -> str:

@@ -9,7 +9,7 @@ from gliomap.app.rendering.key_images import ReportDraft
 from gliomap.app.state.case.case_link import CaseLink
 from gliomap.app.state.case.layer import Layer, LayerKind
 from gliomap.app.state.case.saved_exam import SavedExam
-from gliomap.app.state.case.stored_paths import store_path
+from gliomap.app.state.case.stored_paths import rebased, store_path
 from gliomap.app.state.workspace.layer_storage import read_layer, stored_layer
 from gliomap.app.state.workspace.report_storage import (
     read_arrow,
@@ -60,7 +60,8 @@ def stored_exam(exam: SavedExam, arrays: dict[str, Array], base: Path) -> dict[s
                 path, base, private=exam.link.private or not path.name.endswith(READ_SUFFIXES)
             )
             for path in exam.added_series
-        ],
+        ]
+        + [rebased(one.record, one.base, base) for one in exam.missing_series],
         "lesion_numbers": [
             {"point": one.point, "kind": one.kind, "number": one.number, "by_reader": one.by_reader}
             for one in exam.lesion_numbers
@@ -88,6 +89,7 @@ def read_exam(
     if not isinstance(after_surgery := record.get("after_surgery"), bool | None):
         raise ValueError("it says neither yes nor no about surgery")
     motions = {Modality(name): read_motion(rows) for name, rows in record["motions"].items()}
+    added, missing = read_added(record.get("added_series", []), base)
     return SavedExam(
         key=key,
         link=link,
@@ -107,7 +109,8 @@ def read_exam(
         after_surgery=after_surgery,
         has_surgery_answer="after_surgery" in record,
         drawn_regions=read_regions(record.get("drawn_regions", [])),
-        added_series=read_added(record.get("added_series", []), base),
+        added_series=added,
+        missing_series=missing,
         lesion_numbers=tuple(_read_lesion_number(one, key) for one in record["lesion_numbers"]),
         earlier_keys=earlier_keys,
     )

@@ -7,7 +7,7 @@ from typing import Any
 from gliomap.app.rendering.color_maps import COLOR_MAPS, ColorStyle
 from gliomap.app.rendering.slabs import Projection
 from gliomap.app.state.case.drawn_region import MAX_REGIONS, DrawnRegion
-from gliomap.app.state.case.stored_paths import find_paths
+from gliomap.app.state.case.stored_paths import MissingPath, find_paths
 from gliomap.app.state.models.modes import Layout
 from gliomap.app.state.models.overlay_model import OPACITY_LIMITS
 from gliomap.app.state.models.series_model import SLAB_LIMITS_MM, PaneSlot, SeriesChoices
@@ -74,6 +74,8 @@ def read_regions(records: Any) -> tuple[DrawnRegion, ...]:
     return regions
 
 
-def read_added(records: Any, base: Path) -> tuple[Path, ...]:
-    """Find the added series. One that is gone is left out."""
-    return tuple(path for record in records for path in find_paths(record, base)[:1])
+def read_added(records: Any, base: Path) -> tuple[tuple[Path, ...], tuple[MissingPath, ...]]:
+    """Return the added series that are found, and those that are not."""
+    places = [(record, find_paths(record, base)) for record in records]
+    missing = tuple(MissingPath(record, base) for record, paths in places if not paths)
+    return tuple(paths[0] for _, paths in places if paths), missing

@@ -1,6 +1,7 @@
 """What must not be missed, above the views."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -17,6 +18,9 @@ from gliomap.app.viewer.widgets.controls import Paragraphs, button, column, labe
 from gliomap.app.viewer.widgets.icons import icon
 
 _MISSING_EXAM = "An exam's images were not found. The work on it stays in the workspace."
+_MISSING_SERIES = (
+    "An added series was not found. The workspace keeps its link. If it has moved, add it again."
+)
 _RETRY_MS = 100  # how often to look whether a stroke has ended
 
 
@@ -68,6 +72,9 @@ class Banners(QWidget):
         self._images = Banner("caution", "Check the images", self._insist)
         self._locate = button("Locate…", locate.trigger)
         self._exams = Banner("caution", "Check the exams", self._locate)
+        self._series = Banner(
+            "caution", "Check the series", button("Forget it", self._forget_series)
+        )
         self._offer = Banner(
             "offer",
             "Unsaved edits",
@@ -81,7 +88,8 @@ class Banners(QWidget):
             "offer", "Other exams", button("Follow", add_listed.trigger, "primary")
         )
         offers = self._offer, self._saved, self._listed
-        self.setLayout(column(*offers, self._exams, self._images, self._check, spacing=2))
+        cautions = self._exams, self._series, self._images, self._check
+        self.setLayout(column(*offers, *cautions, spacing=2))
         for signal in (
             state.segmentations.shown_changed,
             state.timeline.changed,
@@ -109,6 +117,13 @@ class Banners(QWidget):
         self._offer.show_lines([])
         self._offer.show_lines([f"This case has edits from {d.when}." for d in self._autosaves[:1]])
 
+    def _forget_series(self) -> None:
+        timeline = self._state.timeline
+        for exam in timeline.exams:
+            if exam.missing_series:
+                timeline.put(replace(exam, missing_series=()))
+        self._state.edited.emit()
+
     def _show(self) -> None:
         if self._toolbox.in_use:  # the views would move under the stroke
             self._retry.start()
@@ -123,12 +138,17 @@ class Banners(QWidget):
         doubts = by_exam(timeline, lambda exam: exam.doubts)
         self._exams.show_lines([*doubts, *[_MISSING_EXAM] * bool(timeline.missing)])
         self._locate.setVisible(bool(timeline.missing))
+        self._series.show_lines(by_exam(timeline, _of_series))
         listed = f"The worklist has {others} more exam{'s' * (others > 1)} of this patient."
         self._listed.show_lines([listed] if others > 0 else [])
 
 
 def _of_images(exam: ExamWork) -> tuple[str, ...]:
     return *exam.image_notes, *exam.image_reasons
+
+
+def _of_series(exam: ExamWork) -> list[str]:
+    return [_MISSING_SERIES] * bool(exam.missing_series)
 
 
 def _of_layer(exam: ExamWork) -> list[str]:

@@ -16,6 +16,8 @@ from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.display.slab_view import Slab, SlabProjector, describe_slab
+from gliomap.app.state.workspace.workspace_contents import Workspace
+from gliomap.app.state.workspace.workspace_file import read_workspace, write_workspace
 from gliomap.app.viewer.command_table import Command
 from gliomap.core import Tissue, load_case
 from gliomap.sample_data import synthetic_case
@@ -203,6 +205,36 @@ def test_a_workspace_keeps_the_choices_the_regions_and_an_added_file(exam, new_v
     assert again.state.annotations.drawn_regions == exam.state.annotations.drawn_regions != ()
     assert again.shows("cbv #2: 3   adc 600")
     assert not again.window.controllers.saver.unsaved
+
+
+def test_an_added_file_that_is_away_is_told_of_and_stays_linked(exam, new_viewer, tmp_path):
+    file, away, work = (tmp_path / name for name in ("cbv.nii", "usb/cbv.nii", "copy/work.gliomap"))
+    away.parent.mkdir(), work.parent.mkdir()
+    nib.save(nib.Nifti1Image(np.full((40, 32, 20), 2, np.float32), AFFINE), file)
+    exam.choose(Command.ADD_SERIES)
+    exam.give_path(file)
+    exam.save(tmp_path / "work.gliomap")
+    file.rename(away)
+
+    again = new_viewer()
+    again.open(tmp_path / "work.gliomap")
+    assert again.shows("An added series was not found")
+    assert not again.window.controllers.saver.unsaved
+    write_workspace(Workspace.of(again.state), work)
+    away.rename(file)
+    assert read_workspace(work).open_exam.added_series == (file,)
+    file.rename(away)
+
+    again.choose(Command.ADD_SERIES)
+    again.give_path(away)
+    assert again.shows("cbv 2")
+    assert not again.shows("An added series was not found")
+
+    last = new_viewer()
+    last.open(work)
+    last.push("Forget it")
+    assert not last.shows("An added series was not found")
+    assert last.window.controllers.saver.unsaved
 
 
 def test_a_bad_file_is_refused_and_not_kept(exam, tmp_path):
