@@ -59,6 +59,7 @@ nav:
       - how-to/write-a-report.md
       - how-to/save-and-export.md
       - how-to/run-a-cohort.md
+      - how-to/work-in-memory.md
       - how-to/train.md
       - how-to/cluster-a-table.md
   - Reference:

@@ -9,6 +9,7 @@ from .errors import RolesNeeded as RolesNeeded
 from .errors import SchemeNeeded as SchemeNeeded
 from .exam_series import Series as Series
 from .geometry.volume import Geometry as Geometry
+from .geometry.volume import Volume as Volume
 from .io.discovery.case_search import CaseSearch as CaseSearch
 from .io.discovery.case_search import find_cases as find_cases
 from .io.discovery.case_search import search_cases as search_cases
@@ -43,12 +44,16 @@ from .io.tables.case_table import read_case_table as read_case_table
 from .label_map import LabelMap as LabelMap
 from .label_record import Authorship as Authorship
 from .label_record import LabelRecord as LabelRecord
+from .metrics.diameters import Diameters as Diameters
+from .metrics.diameters import Line as Line
 from .metrics.fusion import majority_vote as majority_vote
 from .metrics.fusion import staple as staple
+from .metrics.measurements import Lesion as Lesion
 from .metrics.measurements import Measurements as Measurements
 from .metrics.measurements import measure as measure
 from .metrics.measurements import measure_in_scan as measure_in_scan
 from .metrics.region_scores import RegionScores as RegionScores
+from .metrics.region_scores import Scores as Scores
 from .metrics.region_scores import score as score
 from .metrics.response.terms import Basis as Basis
 from .metrics.response.terms import Category as Category
@@ -57,6 +62,7 @@ from .metrics.response.terms import Disease as Disease
 from .metrics.response.terms import LesionKind as LesionKind
 from .metrics.response.terms import Steroids as Steroids
 from .metrics.response.terms import Trend as Trend
+from .metrics.response.visits import Response as Response
 from .metrics.response.visits import Visit as Visit
 from .metrics.series_statistics import PartStatistics as PartStatistics
 from .metrics.series_statistics import SeriesStatistics as SeriesStatistics

@@ -5,12 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gliomap.core.geometry.volume import Array, Geometry, NiftiForms, Volume
-from gliomap.core.label_map import LabelMap
+from gliomap.core.label_map import LabelMap, LabelsLike
+from gliomap.core.progress import Progress
+from gliomap.core.upward import ShownInNotebooks, Upward
+
+# A nibabel or SimpleITK image, an array, or a path.
+ImageLike: TypeAlias = Any
+# A `Case`, its path or `CaseEntry`, a `Scan`, or a mapping of roles to images.
+CaseLike: TypeAlias = Any
 
 
 class Modality(StrEnum):
@@ -68,6 +76,9 @@ class Scan:
     motions: Mapping[Modality, NDArray[np.float64]] = field(default_factory=dict)
     brain: NDArray[np.bool_] | None = None
 
+    def __repr__(self) -> str:
+        return f"<Scan: {', '.join(self.images) or 'no sequence'}; {self.geometry.summary}>"
+
     def as_acquired(self, modality: Modality) -> Volume:
         """Return a sequence on its own grid, as it was before any resampling."""
         return self.originals.get(modality) or Volume(self.images[modality], self.geometry)
@@ -114,7 +125,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class Case(ShownInNotebooks):
     """A scan with its name, its reference labels, and a record of how it was read.
 
     Attributes
@@ -177,6 +188,82 @@ class Case:
     private: bool = False
     origin: Origin | None = None
     reference_as_drawn: tuple[Modality, LabelMap] | None = None
+
+    def __repr__(self) -> str:
+        name = "(private)" if self.private else repr(self.id)
+        images = ", ".join([*self.scan.images, *(["reference"] if self.reference else [])])
+        return f"<Case {name}: {images or 'no sequence'}; {self.scan.geometry.summary}>"
+
+    @staticmethod
+    def from_images(
+        *,
+        t1: ImageLike = None,
+        t1c: ImageLike = None,
+        t2: ImageLike = None,
+        flair: ImageLike = None,
+        reference: LabelsLike = None,
+        affine: ArrayLike | None = None,
+        scheme: str | None = None,
+        take_grid: bool = False,
+        id: str = "images",
+        progress: Progress | None = None,
+    ) -> "Case":
+        """Make a case of images in memory, as `load_case` does of their files.
+
+        The images are copied and never changed. They may be of different kinds and grids.
+
+        Parameters
+        ----------
+        t1, t1c, t2, flair
+            Each a nibabel or SimpleITK image, an array, or the path of a volume. One is enough.
+        reference
+            The reference labels: any of those, or a `LabelMap`.
+        affine
+            For the arrays, the 4 x 4 transform from their indices to RAS+ millimeters.
+        scheme
+            The reference's label scheme. It is needed unless the image records it, or all schemes
+            that fit its values give the same result.
+        take_grid
+            Place the reference on the images voxel for voxel, whatever its affine.
+        id
+            The case's name, which messages and outputs show.
+        progress
+            Can cancel the reading.
+
+        Returns
+        -------
+        Case
+            The scan, the reference, and notes on how they were read.
+
+        Raises
+        ------
+        SchemeNeeded
+            If the schemes that fit the reference give different results.
+        InputError
+            For any other bad input.
+
+        Examples
+        --------
+        >>> import nibabel
+        >>> from gliomap.core import Case, Modality
+        >>> from gliomap.sample_data import synthetic_case
+        >>> scan = synthetic_case(spacing=4.0).scan
+        >>> flair = nibabel.Nifti1Image(scan.images[Modality.FLAIR], scan.geometry.affine)
+        >>> case = Case.from_images(flair=flair, t2=scan.images[Modality.T2], affine=flair.affine)
+        >>> print(*case.scan.images)
+        T2 FLAIR
+        """
+        given = zip(Modality, (t1, t1c, t2, flair), strict=True)
+        case: Case = Upward.CASE_FROM_IMAGES(
+            {modality: image for modality, image in given if image is not None},
+            reference,
+            affine=affine,
+            scheme=scheme,
+            take_grid=take_grid,
+            case_id=id,
+            progress=progress,
+        )
+        return case
 
     def with_after_surgery(self, after_surgery: bool | None) -> "Case":
         """Say whether the exam is from after surgery, which decides if a cavity is looked for.

@@ -136,3 +136,9 @@ class Cancelled(Exception):
     ...     print("stopped")
     stopped
     """
+
+
+def wrong_argument(name: str, given: object, wanted: str) -> InputError:
+    """Make the error for an argument of the wrong type. It shows the type, never the value."""
+    kind = "None" if given is None else f"of the type {type(given).__name__}"
+    return InputError(f"`{name}` is {kind}. Give {wanted}.")

@@ -4,6 +4,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import InitVar, dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,10 @@ from gliomap.core.geometry.voxels import lookup_table
 from gliomap.core.label_record import LabelRecord, Motions
 from gliomap.core.schemes import find_scheme
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
+from gliomap.core.upward import ShownInNotebooks, Upward
+
+# A `LabelMap`, a `Segmentation`, a path, a nibabel or SimpleITK image, or an array.
+LabelsLike: TypeAlias = Any
 
 # Compared by identity: a caller who states no regions may be passing a file's raw values.
 _UNSTATED_REGIONS = frozenset(Region)
@@ -46,7 +51,7 @@ def in_region(tissues: NDArray[np.uint8], region: Region) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelMap:
+class LabelMap(ShownInNotebooks):
     """A segmentation: a `Tissue` for each voxel of a grid.
 
     Attributes
@@ -126,6 +131,9 @@ class LabelMap:
         if self.ignored is not None:
             object.__setattr__(self, "ignored", self.ignored.astype(np.bool_, copy=False))
 
+    def __repr__(self) -> str:
+        return f"<LabelMap: {np.count_nonzero(self.tissues):,} labeled in {self.geometry.summary}>"
+
     @classmethod
     def from_scheme(cls, values: Array, geometry: Geometry, scheme: str) -> "LabelMap":
         """Make labels from an array that is numbered as a label file is.
@@ -164,6 +172,64 @@ class LabelMap:
         tissues = lookup_table(found.reading)[values.astype(np.uint8)]
         ignored = np.isin(values, list(found.ignored)) if found.ignored else None
         return cls(tissues, geometry, found.regions, merged=found.merged, ignored=ignored)
+
+    def to_nibabel(
+        self, scheme: str | None = None, case: Any = None, *, on: str | None = None
+    ) -> Any:
+        """Return the labels as a nibabel image, as `save_labels` would write them.
+
+        It has the qform, sform and unit of the NIfTI image that gave the labels their grid, and
+        none of its text. Its header records the scheme, so gliomap reads it back as it was.
+
+        Parameters
+        ----------
+        scheme
+            The numbering: an edition's name, or a text such as `1=enhancing,2=necrosis,3=edema`.
+            By default it is that of `case`, else brats2021.
+        case
+            The case on whose grid the labels are to lie. By default they lie on their own.
+        on
+            A sequence of `case`, to lie on its original grid instead.
+
+        Returns
+        -------
+        nibabel.Nifti1Image
+            A new image of bytes.
+
+        Examples
+        --------
+        >>> from gliomap.sample_data import synthetic_case
+        >>> image = synthetic_case(spacing=4.0).reference.to_nibabel("brats2023")
+        >>> image.shape, int(image.get_fdata().max())
+        ((40, 48, 40), 3)
+        """
+        return Upward.TO_NIBABEL(self, scheme, case, on)
+
+    def to_sitk(self, scheme: str | None = None, case: Any = None, *, on: str | None = None) -> Any:
+        """Return the labels as a SimpleITK image, which records their scheme.
+
+        Parameters
+        ----------
+        scheme, case, on
+            As for `to_nibabel`.
+
+        Returns
+        -------
+        SimpleITK.Image
+            A new image of bytes, placed in LPS millimeters.
+
+        Raises
+        ------
+        InputError
+            If the grid is sheared.
+
+        Examples
+        --------
+        >>> from gliomap.sample_data import synthetic_case
+        >>> synthetic_case(spacing=4.0).reference.to_sitk("brats2023").GetSpacing()
+        (4.0, 4.0, 4.0)
+        """
+        return Upward.TO_SITK(self, scheme, case, on)
 
     def current_record(self) -> LabelRecord:
         """Return the record that holds for the tissues as they are now.
@@ -251,6 +317,12 @@ class LabelMap:
             return self.on_grid(self.tissues[box], self.geometry.cropped(box), None)
         box = common_box([self.tissues, self.ignored])
         return self.on_grid(self.tissues[box], self.geometry.cropped(box), self.ignored[box])
+
+
+def labels_of(given: object) -> LabelMap | None:
+    """Return labels, or those that a result such as a `Segmentation` holds; otherwise None."""
+    labels = getattr(given, "labels", given)
+    return labels if isinstance(labels, LabelMap) else None
 
 
 def _question_raw_values(values: Array) -> None:

@@ -2,6 +2,8 @@ from .follow_up.assessment import assess as assess
 from .follow_up.exam_alignment import Alignment as Alignment
 from .follow_up.exam_alignment import align_exam as align_exam
 from .follow_up.exam_joining import DifferentPatients as DifferentPatients
+from .follow_up.findings_over_time import FollowedExam as FollowedExam
+from .follow_up.findings_over_time import FollowedLesion as FollowedLesion
 from .follow_up.findings_over_time import FollowUp as FollowUp
 from .follow_up.follow_patient import follow as follow
 from .follow_up.reader_choices import correct_match as correct_match
@@ -18,4 +20,5 @@ from .preparation.registration.motion import nudged as nudged
 from .preparation.role_proposals import propose_roles as propose_roles
 from .preparation.stored_preparation import restore_alignment as restore_alignment
 from .preparation.stored_preparation import restore_preparation as restore_preparation
+from .result import Segmentation as Segmentation
 from .run_method import segment as segment

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from gliomap.core.case import Scan
 from gliomap.core.label_map import LabelMap
 from gliomap.core.tissues import Tissue
+from gliomap.core.upward import ShownInNotebooks
 from gliomap.segmentation.clustering.cluster import Clustering
 from gliomap.segmentation.imaging.working_grid import WorkingGrid
 
@@ -32,7 +34,7 @@ class BrainClustering:
 
 
 @dataclass(frozen=True, eq=False)
-class Segmentation:
+class Segmentation(ShownInNotebooks):
     """Labels on the scan's grid, and how far to trust them.
 
     Attributes
@@ -51,6 +53,15 @@ class Segmentation:
         The clustering of the brain, if the method made one.
     probabilities
         Each tissue's share of each voxel in percent, if the method predicts them.
+    key_slice
+        The images' axial slice with the most tumor, on which a notebook shows the labels.
+
+    Examples
+    --------
+    >>> from gliomap.sample_data import synthetic_case
+    >>> from gliomap.segmentation import segment
+    >>> segment(synthetic_case(spacing=4.0))
+    <Segmentation by asc: ... mL of tumor, 0 reason(s) to check>
     """
 
     labels: LabelMap
@@ -60,6 +71,16 @@ class Segmentation:
     provenance: Mapping[str, str | int | float] = field(default_factory=dict)
     clustering: BrainClustering | None = None
     probabilities: Mapping[Tissue, NDArray[np.uint8]] = field(default_factory=dict)
+    key_slice: Scan | None = None
+
+    def __repr__(self) -> str:
+        from gliomap.core.metrics.volumes import volumes
+
+        ml = max(filter(None, volumes(self.labels).values()), default=0)
+        return (
+            f"<Segmentation by {self.provenance.get('method', 'an unknown method')}: "
+            f"{ml:.1f} mL of tumor, {len(self.check_reasons)} reason(s) to check>"
+        )
 
     @property
     def needs_check(self) -> bool:

@@ -15,14 +15,14 @@ from gliomap.segmentation.registry import DEFAULT_METHOD, find_method
 if TYPE_CHECKING:
     from os import PathLike
 
-    from gliomap.core.case import Case, Scan
+    from gliomap.core.case import Case, CaseLike, Scan
     from gliomap.segmentation.result import Segmentation
 
 logger = logging.getLogger(__name__)
 
 
 def segment(
-    case: Case,
+    case: CaseLike,
     method: str = DEFAULT_METHOD,
     *,
     progress: Progress | None = None,
@@ -36,7 +36,8 @@ def segment(
     Parameters
     ----------
     case
-        The case, as from `load_case`.
+        A `Case`, a path as `load_case` takes it, or images as `Case.from_images` takes them,
+        such as `{"t1c": image, "flair": image}`.
     method
         A name in `registry.METHODS`.
     progress
@@ -70,6 +71,7 @@ def segment(
     True
     """
     from gliomap.core.case import Modality
+    from gliomap.core.io.case_arguments import as_case
     from gliomap.segmentation.preparation.checks.checked_scan import correction_of
     from gliomap.segmentation.preparation.exam import prepare_scan
 
@@ -79,6 +81,7 @@ def segment(
         parameter.check(settings[parameter.name])
     run = row.load()
     progress = progress or Progress()
+    case = as_case(case, progress, with_reference=False)
     if not case.scan.images:
         no_roles = RolesNeeded(
             f"{case.id}: There is no T1, T1c, T2 or FLAIR image to segment. Say which sequence "
@@ -114,7 +117,9 @@ def segment(
 def _with_record(result: Segmentation, case: Case, prepared: Scan) -> Segmentation:
     """Let the labels carry all that is known of the result, so that saving them keeps it."""
     from gliomap.core.io.labels.exam_marks import exam_mark, motions_by_given_role
+    from gliomap.core.key_slice import key_slice
     from gliomap.core.label_record import Authorship, LabelRecord
+    from gliomap.core.label_resampling import resample_labels
     from gliomap.core.version import VERSION
 
     parameters = dict(result.provenance)
@@ -128,4 +133,6 @@ def _with_record(result: Segmentation, case: Case, prepared: Scan) -> Segmentati
         exam_mark(case),
         motions_by_given_role(case.scan, prepared),
     )
-    return replace(result, labels=result.labels.with_record(record))
+    # The case's own grid also has its header's forms, which a method's copy of it may have lost.
+    labels = resample_labels(result.labels, case.scan.geometry).with_record(record)
+    return replace(result, labels=labels, key_slice=key_slice(prepared, labels.tissues))

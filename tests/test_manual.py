@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from gliomap.core import SCHEMES, Modality, Region, find_cases, load_case
+from gliomap.core import SCHEMES, Modality, Region, find_cases, load_case, save_image, save_labels
 from gliomap.core.io.roles.file_names import role_of
+from gliomap.sample_data import synthetic_case
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -29,6 +30,17 @@ def test_the_researchers_tutorial_runs(tmp_path, monkeypatch):
     cohort = [load_case(entry) for entry in find_cases("cohort")]
     assert [case.id for case in cohort] == ["p0", "p1", "p2"]
     assert all(case.reference and len(case.scan.images) == 4 for case in cohort)
+
+
+def test_the_page_on_memory_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    case = synthetic_case(spacing=4.0)
+    for name, image in case.scan.images.items():
+        save_image(image, case.scan.geometry, f"{name.lower()}.nii.gz")
+    save_labels(case.reference, "seg.nii.gz", scheme="brats2023")
+    names = {}
+    exec(python_of(ROOT / "docs/how-to/work-in-memory.md"), names)
+    assert names["table"].dice[0] > 0.7
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if python_of(p)], ids=lambda page: page.name)

@@ -224,6 +224,7 @@ def _follow(arguments: Namespace) -> FollowUp:
         visits=[one.visit for one in opened],
         course=course,
         method=arguments.method,
+        label_scheme=None,
         same_patient=arguments.same_patient,
         progress=None,
         **given_settings(arguments),

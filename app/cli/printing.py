@@ -12,21 +12,6 @@ if TYPE_CHECKING:
     from gliomap.core import Region, RegionScores
     from gliomap.segmentation.result import Segmentation
 
-# Attribute of `RegionScores`, heading, decimals.
-_SCORE_COLUMNS = (
-    ("dice", "Dice", 3),
-    ("jaccard", "Jaccard", 3),
-    ("sensitivity", "Sensitivity", 3),
-    ("specificity", "Specificity", 4),
-    ("precision", "Precision", 3),
-    ("hd95", "HD95 (mm)", 1),
-    ("volume_ml", "Volume (mL)", 1),
-    ("reference_volume_ml", "Reference (mL)", 1),
-    ("surface_dice", "Surface Dice (1 mm)", 3),
-    ("lesion_dice", "Lesion-wise Dice", 3),
-    ("lesion_hd95", "Lesion-wise HD95 (mm)", 1),
-)
-
 
 @contextmanager
 def printing_log(verbosity: int) -> Iterator[None]:
@@ -83,8 +68,10 @@ def print_volumes(volumes_ml: Mapping[Region, float | None]) -> None:
 
 def print_scores(scores: Mapping[Region, RegionScores | None]) -> None:
     """Print a table with a row for each score and a column for each region."""
+    from gliomap.core.metrics.region_scores import SCORE_HEADINGS
+
     rows = [["", *scores]]
-    for name, heading, decimals in _SCORE_COLUMNS:
+    for name, heading, decimals in SCORE_HEADINGS:
         values = (getattr(region, name) if region else None for region in scores.values())
         rows.append([heading, *(format_number(value, decimals) for value in values)])
     print_table(rows)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +19,7 @@ from gliomap.app.cli.arguments.label_source_options import OTHER_EXAM_FLAGS, Lab
 from gliomap.app.cli.printing import print_scores
 from gliomap.app.cli.remedies import with_flags
 from gliomap.app.cli.startup import quick_imports
-from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.errors import InputError
 
 if TYPE_CHECKING:
     from gliomap.core import LabelMap
@@ -79,73 +77,28 @@ def run(arguments: Namespace) -> int:
 
 def _by_themselves(arguments: Namespace) -> tuple[LabeledCase, LabelMap, list[str]]:
     """Read prediction and reference without images, and return the notes on the latter too."""
-    from gliomap.core.geometry.alignment import check_same_place, extended_to_cover
-    from gliomap.core.io.labels.label_comparison import (
-        fields_of_view_differ,
-        grids_for_contours,
-        in_alignment_of,
-        why_other_exams,
-    )
-    from gliomap.core.io.labels.segment_files import has_contours
-    from gliomap.core.label_resampling import resample_labels
+    from gliomap.core.io.labels.label_comparison import read_pair
 
-    files = arguments.prediction, arguments.reference
-    with _reading_reference():
-        reference = core.read_labels(
-            arguments.reference,
-            scheme=arguments.reference_labels,
-            sources=grids_for_contours(*files[::-1]),
-        )
-    grid, notes = reference.labels.geometry, _of_reference(reference.notes)
-    read = core.read_labels(
+    read, reference, notes = read_pair(
         arguments.prediction,
+        arguments.reference,
         scheme=arguments.labels,
-        grid=grid if arguments.take_grid else None,
+        reference_scheme=arguments.reference_labels,
         take_grid=arguments.take_grid,
-        case_scheme=reference.scheme,
-        sources=grids_for_contours(*files),
+        other_exam=arguments.other_exam,
     )
-    if why := why_other_exams(files, (read.labels, reference.labels)):
-        notes.append(f"{files[0]} and {files[1]} belong to different exams: {why}.")
-        if not arguments.other_exam:
-            raise InputError(f"{notes[-1]} To compare them on purpose, give --other-exam.")
-    elif fields_of_view_differ(read.labels.record.exam, reference.labels.record.exam):
-        notes.append(
-            "The two files were made on images with different fields of view, so they may "
-            "belong to different exams."
-        )
-    if all(map(has_contours, files)):  # their grids may hold no more than their contours
-        grid = extended_to_cover(grid, read.labels.geometry)
-        reference = replace(reference, labels=resample_labels(reference.labels, grid))
-    # `score` checks this too, but cannot name the file.
-    check_same_place(str(arguments.prediction), read.labels.geometry, grid)
-    placed, note = (
-        (reference.labels, None) if why else in_alignment_of(read.labels, reference.labels)
-    )
-    notes += [with_flags(note, KEYWORD_FLAGS)] if note else []
-    return LabeledCase.of_file(None, read), placed, notes
+    notes = [with_flags(note, KEYWORD_FLAGS) for note in notes]
+    return LabeledCase.of_file(None, read), reference, notes
 
 
 def _on_case(arguments: Namespace) -> tuple[LabeledCase, LabelMap, list[str]]:
     """Read prediction and reference onto the case, in the prediction's alignment."""
-    with _reading_reference():
+    from gliomap.core.io.labels.label_comparison import reading_reference
+
+    with reading_reference():
         roles = {"reference": arguments.reference}
         case = core.load_case(arguments.case, roles=roles, scheme=arguments.reference_labels)
     prediction = read_onto(arguments, arguments.prediction, arguments.labels, case)
     if (reference := (prediction.case or case).reference) is None:
         raise InputError(f"{arguments.reference} is no tumor reference. {' '.join(case.notes)}")
     return prediction, reference, []
-
-
-def _of_reference(notes: Sequence[str]) -> list[str]:
-    """Set the reference's notes apart, since both files may have the same name."""
-    return [f"Reference: {note}" for note in notes]
-
-
-@contextmanager
-def _reading_reference() -> Iterator[None]:
-    try:
-        yield
-    except SchemeNeeded as error:
-        error.keyword = "reference_scheme"
-        raise

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -32,6 +32,8 @@ class Geometry:
         The 4 x 4 transform from voxel indices to RAS+ millimeters, as in nibabel.
     is_oriented
         False if the file states no orientation, so that the affine's directions are a guess.
+    forms
+        The qform and sform of the NIfTI header that gave this very grid, for labels to copy.
 
     Examples
     --------
@@ -47,6 +49,14 @@ class Geometry:
     shape: tuple[int, int, int]
     affine: NDArray[np.float64]
     is_oriented: bool = True
+    forms: NiftiForms | None = field(default=None, repr=False)
+
+    @property
+    def summary(self) -> str:
+        """The number and the size of the voxels, in words."""
+        return "{} x {} x {} voxels of {:.3g} x {:.3g} x {:.3g} mm".format(
+            *self.shape, *self.spacing
+        )
 
     @property
     def spacing(self) -> NDArray[np.float64]:

@@ -3,14 +3,17 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gliomap.core.case import Scan
+from gliomap.core.case import Case, Scan
+from gliomap.core.data_frames import data_frame
+from gliomap.core.errors import wrong_argument
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Box, Geometry, Point, Voxel
-from gliomap.core.label_map import LabelMap
+from gliomap.core.label_map import LabelMap, LabelsLike, labels_of
 from gliomap.core.label_record import LabelRecord
 from gliomap.core.metrics.components import Components
 from gliomap.core.metrics.diameters import Diameters, Exclusion
@@ -26,6 +29,7 @@ from gliomap.core.metrics.midline import Midline, find_midline
 from gliomap.core.metrics.response.terms import LesionKind
 from gliomap.core.schemes.scheme import Merged, merged_name
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
+from gliomap.core.upward import ShownInNotebooks, Upward
 
 Side = Literal["left", "right", "both"]
 
@@ -108,7 +112,7 @@ class Lesion:
 
 
 @dataclass(frozen=True)
-class Measurements:
+class Measurements(ShownInNotebooks):
     """The volumes and lesions of one segmentation.
 
     Attributes
@@ -144,6 +148,26 @@ class Measurements:
     record: LabelRecord = field(default_factory=LabelRecord)
     merged: Merged = field(default_factory=dict)
     lesion_voxels: LesionVoxels | None = field(default=None, repr=False, compare=False)
+
+    def __repr__(self) -> str:
+        known = (f"{name} {ml:.1f} mL" for name, ml in self.regions_ml.items() if ml is not None)
+        return f"<Measurements: {', '.join([*known, f'{len(self.listed_lesions)} lesion(s)'])}>"
+
+    def to_pandas(self, case: Case | None = None) -> Any:
+        """Return the rows of `save_measurements` as a table: the total, and then each lesion.
+
+        Parameters
+        ----------
+        case
+            The case that was measured. The rows name it, unless its ID may name the patient.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of the CSV file. What is not known is NaN.
+        """
+        columns, rows = Upward.MEASUREMENT_TABLE(self, case)
+        return data_frame(rows, columns)
 
     @property
     def regions(self) -> frozenset[Region]:
@@ -269,7 +293,14 @@ class Measurements:
         return replace(self, lesions=tuple(lesions))
 
 
-def measure_in_scan(labels: LabelMap, scan: Scan, midline: Midline | None = None) -> Measurements:
+def measure_in_scan(
+    labels: LabelsLike,
+    scan: Scan | Case,
+    midline: Midline | None = None,
+    *,
+    scheme: str | None = None,
+    affine: ArrayLike | None = None,
+) -> Measurements:
     """Measure a segmentation, with the midline and slice thickness taken from its scan.
 
     The thicknesses are those of T1c and FLAIR as acquired. Lesions have no side if the scan's file
@@ -278,11 +309,13 @@ def measure_in_scan(labels: LabelMap, scan: Scan, midline: Midline | None = None
     Parameters
     ----------
     labels
-        The segmentation.
+        The segmentation, in any form that `score` takes.
     scan
-        The images that it belongs to.
+        The images that it belongs to, or their case.
     midline
         The midsagittal plane, if it is known already.
+    scheme, affine
+        As for `score`.
 
     Returns
     -------
@@ -297,6 +330,10 @@ def measure_in_scan(labels: LabelMap, scan: Scan, midline: Midline | None = None
     >>> measure_in_scan(case.reference, case.scan).lesions[0].side
     'right'
     """
+    if not isinstance(scan, Scan | Case):
+        raise wrong_argument("scan", scan, "the Case that the labels belong to, or its scan")
+    case, scan = (scan, scan.scan) if isinstance(scan, Case) else (None, scan)
+    labels = labels_of(labels) or Upward.AS_LABELS(labels, case, scheme=scheme, affine=affine)
     measured = partial(
         measure,
         acquired_thickness_mm=acquired_thickness_mm(scan, LesionKind.ENHANCING),
@@ -311,24 +348,28 @@ def measure_in_scan(labels: LabelMap, scan: Scan, midline: Midline | None = None
 
 
 def measure(
-    labels: LabelMap,
+    labels: LabelsLike,
     midline: Midline | None = None,
     *,
     acquired_thickness_mm: float = 0.0,
     flair_thickness_mm: float | None = None,
+    scheme: str | None = None,
+    affine: ArrayLike | None = None,
 ) -> Measurements:
     """Measure a segmentation's volumes, and find its lesions and their RANO diameters [1]_.
 
     Parameters
     ----------
     labels
-        The segmentation.
+        The segmentation, in any form that `score` takes.
     midline
         The midsagittal plane. Without one, lesions have no side.
     acquired_thickness_mm
         The slice thickness of an image that was resampled from slices thicker than its grid's.
     flair_thickness_mm
         That of FLAIR, if it is another.
+    scheme, affine
+        As for `score`.
 
     Returns
     -------
@@ -352,6 +393,9 @@ def measure(
     >>> [(round(one.volume_ml, 1), one.diameters.measurable) for one in found.lesions]
     [(2.0, True), (0.1, False)]
     """
+    if not isinstance(midline, Midline | None):
+        raise wrong_argument("midline", midline, "a Midline, or give the case to measure_in_scan")
+    labels = labels_of(labels) or Upward.AS_LABELS(labels, scheme=scheme, affine=affine)
     box = bounding_box(labels.tissues)
     tissues, grid = labels.tissues[box], labels.geometry.cropped(box)
     cropped = LabelMap(tissues, grid, labels.regions)

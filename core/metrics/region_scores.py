@@ -1,18 +1,38 @@
 """Scores of a segmentation against its reference, region by region."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from gliomap.core.data_frames import data_frame
+from gliomap.core.errors import SchemeNeeded
 from gliomap.core.geometry.alignment import align, check_same_place, extended_to_cover
 from gliomap.core.geometry.boxes import common_box
 from gliomap.core.geometry.orientation import Reorientation
 from gliomap.core.geometry.voxels import memory_order
-from gliomap.core.label_map import LabelMap, in_region
+from gliomap.core.label_map import LabelMap, LabelsLike, in_region, labels_of
 from gliomap.core.metrics.agreement import dice_of_counts, ignored_by_any
 from gliomap.core.metrics.lesion_scores import lesion_scores
 from gliomap.core.metrics.surface_distance import compare_surfaces
 from gliomap.core.tissues import Region
+from gliomap.core.upward import ShownInNotebooks, Upward
+
+# Attribute of `RegionScores`, heading, decimals.
+SCORE_HEADINGS = (
+    ("dice", "Dice", 3),
+    ("jaccard", "Jaccard", 3),
+    ("sensitivity", "Sensitivity", 3),
+    ("specificity", "Specificity", 4),
+    ("precision", "Precision", 3),
+    ("hd95", "HD95 (mm)", 1),
+    ("volume_ml", "Volume (mL)", 1),
+    ("reference_volume_ml", "Reference (mL)", 1),
+    ("surface_dice", "Surface Dice (1 mm)", 3),
+    ("lesion_dice", "Lesion-wise Dice", 3),
+    ("lesion_hd95", "Lesion-wise HD95 (mm)", 1),
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +92,54 @@ class RegionScores:
     lesions_false: int | None = None
 
 
-def score(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScores | None]:
+class Scores(ShownInNotebooks, dict[Region, RegionScores | None]):
+    """A dictionary of each `Region`'s `RegionScores`, or None where a region cannot be scored.
+
+    Attributes
+    ----------
+    notes
+        Sentences on how files and images were read.
+
+    Examples
+    --------
+    >>> from gliomap.core import score
+    >>> from gliomap.sample_data import synthetic_case
+    >>> labels = synthetic_case(spacing=4.0).reference
+    >>> score(labels, labels)
+    <Scores: Dice whole 1.000, core 1.000, enhancing 1.000>
+    """
+
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        dice = (f"{region} {f'{one.dice:.3f}' if one else 'n/a'}" for region, one in self.items())
+        return f"<Scores: Dice {', '.join(dice)}>"
+
+    def __str__(self) -> str:
+        return str(dict(self))
+
+    def to_pandas(self) -> Any:
+        """Return a table with a row for each region, and a column for each score.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column `region`, and the attributes of `RegionScores`. What is not known is NaN.
+        """
+        rows = ({"region": region, **(vars(one) if one else {})} for region, one in self.items())
+        return data_frame(rows, ["region", *(measure.name for measure in fields(RegionScores))])
+
+
+def score(
+    prediction: LabelsLike,
+    reference: LabelsLike,
+    *,
+    scheme: str | None = None,
+    reference_scheme: str | None = None,
+    affine: ArrayLike | None = None,
+    take_grid: bool = False,
+    other_exam: bool = False,
+) -> Scores:
     """Score a segmentation against its reference, as the BraTS 2023 challenge does.
 
     The two are matched by affine, on the reference's grid, extended where the prediction's
@@ -84,9 +151,18 @@ def score(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScore
     Parameters
     ----------
     prediction
-        The segmentation to score.
+        The labels to score: a `LabelMap`, a `Segmentation`, the path of a label file, a nibabel or
+        SimpleITK image, or an array.
     reference
-        The labels that are taken as true.
+        The labels that are taken as true, in any of those forms.
+    scheme, reference_scheme
+        The label scheme of each, where a file, an image or an array leaves a doubt.
+    affine
+        For arrays, the 4 x 4 transform from their indices to RAS+ millimeters.
+    take_grid
+        Place the prediction on the reference voxel for voxel, whatever its affine.
+    other_exam
+        Compare files or images even if they record that they are of different exams.
 
     Returns
     -------
@@ -95,8 +171,10 @@ def score(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScore
 
     Raises
     ------
+    SchemeNeeded
+        If the schemes that fit give different results.
     InputError
-        If the two do not lie in the same place.
+        If one cannot be read, or the two do not lie in the same place.
 
     References
     ----------
@@ -118,6 +196,28 @@ def score(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScore
     >>> whole.dice, whole.hd95
     (0.8, 2.0)
     """
+    first, second, notes = labels_of(prediction), labels_of(reference), []
+    if not (first and second) or take_grid or affine is not None:
+        try:
+            read, second, notes = Upward.READ_PAIR(
+                prediction,
+                reference,
+                scheme=scheme,
+                reference_scheme=reference_scheme,
+                affine=affine,
+                take_grid=take_grid,
+                other_exam=other_exam,
+            )
+        except SchemeNeeded as error:
+            error.args = (f"{error} Give it as `{error.keyword}`.",)
+            raise
+        first, notes = read.labels, [*read.notes, *notes]
+    scores = Scores(_score_labels(first, second))
+    scores.notes = tuple(notes)
+    return scores
+
+
+def _score_labels(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScores | None]:
     prediction, reference = prediction.aligned_as(reference), reference.aligned_as(prediction)
     check_same_place("The prediction", prediction.geometry, reference.geometry)
     grid = extended_to_cover(reference.geometry, prediction.geometry)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from gliomap.core.errors import InputError
+from gliomap.core.errors import InputError, wrong_argument
 from gliomap.core.schemes.edition_table import EDITIONS
 from gliomap.core.schemes.scheme import Scheme, stated_scheme
 from gliomap.core.schemes.scheme_parsing import EXAMPLE, parse_scheme
@@ -59,6 +59,8 @@ def find_scheme(name: str) -> Scheme:
     >>> find_scheme("1: FLAIR abnormality, 2: ET").name
     '1=whole,2=enhancing'
     """
+    if not isinstance(name, str):
+        raise wrong_argument("scheme", name, f"a name such as brats2021, or a text like {EXAMPLE}")
     if stated := parse_scheme(name):
         return stated
     for known, scheme in SCHEMES.items():

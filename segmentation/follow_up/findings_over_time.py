@@ -1,12 +1,16 @@
 """What following a patient yields: each exam's lesions and response."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+from gliomap.core.data_frames import data_frame
+from gliomap.core.errors import InputError
 from gliomap.core.geometry.volume import Point
 from gliomap.core.metrics.diameters import Diameters
 from gliomap.core.metrics.measurements import Measurements, Side
 from gliomap.core.metrics.response.terms import Category, Disease, LesionKind, Trend
 from gliomap.core.metrics.response.visits import Response
+from gliomap.core.upward import ShownInNotebooks, Upward
 from gliomap.segmentation.follow_up.timeline import Course, LesionNumber, TimelineExam
 
 
@@ -110,7 +114,7 @@ class FollowedExam:
 
 
 @dataclass(frozen=True, eq=False)
-class FollowUp:
+class FollowUp(ShownInNotebooks):
     """A patient over time.
 
     Attributes
@@ -144,6 +148,33 @@ class FollowUp:
     disease: Disease
     targets: tuple[int, ...]
     numbers: tuple[LesionNumber, ...] = ()
+
+    def __repr__(self) -> str:
+        last = self.exams[-1].response
+        return (
+            f"<FollowUp: {len(self.exams)} exam(s){f', the last {last.category}' if last else ''}>"
+        )
+
+    def to_pandas(self, item: str | None = "exam", *, identify: bool = False) -> Any:
+        """Return rows of the follow-up's CSV file as a table.
+
+        Parameters
+        ----------
+        item
+            "exam" for a row for each exam, or "lesion" for one for each lesion in each exam. None
+            gives both, as in the file.
+        identify
+            Unless true, the table has no date and no private case's ID.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns that those rows have. What is not known is NaN.
+        """
+        if item not in ("exam", "lesion", None):
+            raise InputError(f'`item` cannot be {item!r}. Give "exam", "lesion" or None.')
+        rows = Upward.FOLLOW_UP_ROWS(self, identify=identify)
+        return data_frame(row for row in rows if item in (None, row["item"]))
 
     def with_doubts(self, doubts: tuple[str, ...]) -> "FollowUp":
         """Return it with further doubts about every response."""

@@ -6,10 +6,12 @@ from os import PathLike
 
 import numpy as np
 
-from gliomap.core.case import Case
-from gliomap.core.errors import InputError
+from gliomap.core.case import Case, CaseLike
+from gliomap.core.errors import InputError, wrong_argument
 from gliomap.core.geometry.alignment import check_same_place
-from gliomap.core.label_map import LabelMap
+from gliomap.core.io.case_arguments import as_case
+from gliomap.core.io.labels.importing import as_labels
+from gliomap.core.label_map import LabelMap, LabelsLike
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
 from gliomap.segmentation.follow_up.assessment import assess, check_exam_count
@@ -27,12 +29,13 @@ _EACH_EXAM_SHARE = 0.7  # of the time; comparing the exams takes the rest
 
 
 def follow(
-    cases: Sequence[Case | TimelineExam],
-    segmentations: Sequence[LabelMap | None] | None = None,
+    cases: Sequence[CaseLike | TimelineExam],
+    segmentations: Sequence[LabelsLike | None] | None = None,
     *,
     visits: Sequence[Visit] | None = None,
     course: Course | None = None,
     method: str = DEFAULT_METHOD,
+    label_scheme: str | None = None,
     same_patient: bool = False,
     progress: Progress | None = None,
     **settings: Value | PathLike[str],
@@ -42,17 +45,20 @@ def follow(
     Parameters
     ----------
     cases
-        The exams. They are taken by date, and otherwise in this order. An exam's key is its index.
+        The exams, in any form that `segment` takes. They are taken by date, and otherwise in this
+        order. An exam's key is its index.
         Exams of one earlier timeline keep their labels, alignment, diameters and visit.
     segmentations
         For each case, labels to measure as they are, or None to outline it with the other exams as
-        evidence.
+        evidence. Labels are a `LabelMap`, a `Segmentation`, a path or an image.
     visits
         For each case, its date, steroids and clinical status. A date replaces the case's own.
     course
         The baseline, the end of radiotherapy, the targets and other choices of the reader.
     method, **settings
         As for `segment`.
+    label_scheme
+        The label scheme of those `segmentations` that are paths or images, if they leave a doubt.
     same_patient
         Follow the exams even if their tags or their brains differ.
     progress
@@ -79,6 +85,12 @@ def follow(
     SD 0
     """
     progress = progress or Progress()
+    for name, listed in (
+        ("cases", cases),
+        ("segmentations", () if segmentations is None else segmentations),
+    ):
+        if isinstance(listed, str) or not isinstance(listed, Sequence):
+            raise wrong_argument(name, listed, "a list with one for each exam")
     check_exam_count(len(cases))
     for name, given in (("segmentations", segmentations), ("visits", visits)):
         if given is not None and len(given) != len(cases):
@@ -90,19 +102,28 @@ def follow(
         for at, one in enumerate(cases)
         if isinstance(one, TimelineExam)
     ]
-    added = {at: one for at, one in enumerate(cases) if isinstance(one, Case)}
+    added = {
+        at: as_case(one, progress, name=f"cases[{at}]", with_reference=False)
+        for at, one in enumerate(cases)
+        if not isinstance(one, TimelineExam)
+    }
+    outlines = {
+        at: as_labels(segmentations[at], case, name=f"segmentations[{at}]", scheme=label_scheme)
+        for at, case in added.items()
+        if segmentations and segmentations[at] is not None
+    }
     known = [exam.case for exam in exams]
     for index, case in added.items():
         check_identity(case, () if same_patient else known)
         known.append(case)
-        if segmentations and (labels := segmentations[index]) and labels.tissues.size:
+        if (labels := outlines.get(index)) and labels.tissues.size:
             check_same_place(f"The segmentation of {case.id}", labels.geometry, case.scan.geometry)
 
     step = _EACH_EXAM_SHARE / len(cases)
     for index, case in added.items():
         part = progress.part(index * step, (index + 1) * step)
         case = prepare_case(case, part)
-        given_labels = segmentations[index] if segmentations else None
+        given_labels = outlines.get(index)
         labels = (
             given_labels
             or _blank_if_unreadable(case)

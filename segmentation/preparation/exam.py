@@ -5,8 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from gliomap.core.case import Case, Modality, Scan
+from gliomap.core.case import Case, CaseLike, Modality, Scan
 from gliomap.core.errors import InputError
+from gliomap.core.io.case_arguments import as_case
 from gliomap.core.progress import Progress
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.case_changes import replace_scan, with_correction
@@ -32,7 +33,9 @@ logger = logging.getLogger(__name__)
 _prepared: WeakKeyDictionary[Scan, Findings] = WeakKeyDictionary()
 
 
-def prepare_case(case: Case, progress: Progress | None = None, *, keep_roles: bool = False) -> Case:
+def prepare_case(
+    case: CaseLike, progress: Progress | None = None, *, keep_roles: bool = False
+) -> Case:
     """Check and register a case's sequences and, if the skull is on, find its brain.
 
     Images that clearly are not what their roles say are exchanged or left out; `check_images` tells
@@ -42,7 +45,7 @@ def prepare_case(case: Case, progress: Progress | None = None, *, keep_roles: bo
     Parameters
     ----------
     case
-        The case, as from `load_case`.
+        The case, in any form that `segment` takes.
     progress
         Hears of each stage, and can cancel the work.
     keep_roles
@@ -74,6 +77,7 @@ def prepare_case(case: Case, progress: Progress | None = None, *, keep_roles: bo
     >>> prepare_case(case) is case
     True
     """
+    case = as_case(case, progress)
     try:
         scan = corrected(case.scan, Correction()) if keep_roles else case.scan
         scan = prepare_scan(scan, progress or Progress())

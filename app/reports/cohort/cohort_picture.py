@@ -1,26 +1,18 @@
 """The small picture that the cohort report can show of a result: one axial slice, four ways."""
 
-import base64
-import io
-
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from gliomap.app.rendering.compositing import color_table, composite, tissue_overlay
 from gliomap.app.rendering.palette import AGREEMENT_COLORS, REGION_NAMES
+from gliomap.app.rendering.picture_strip import StripPane, draw_strip, head_rectangle
 from gliomap.app.rendering.planes import Plane, Slicer
 from gliomap.app.rendering.windowing import Window
 from gliomap.core import Case, LabelMap, Modality, Region
-from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Voxel
+from gliomap.core.key_slice import fullest_slice
 from gliomap.core.metrics.agreement import dice_by_slice, difference
-from gliomap.core.tissues import Color
 
-_PANE = 240  # pixels a side
-_LINE = 20  # pixels for a line of text
 _OPACITY = 2 / 3  # of the difference's colors
-_AIR_LEVEL = 40  # gray levels below this, noise included, may be cropped
-_TEXT: Color = (225, 225, 225)
 
 
 def draw_picture(case: Case, labels: LabelMap, weakest: Region | None) -> str:
@@ -46,24 +38,20 @@ def draw_picture(case: Case, labels: LabelMap, weakest: Region | None) -> str:
         compared = composite(flair, colors[difference(found, true, weakest)])
         panes.append(("Reference", composite(t1c, tissue_overlay(true))))
         panes.append((f"Difference: {REGION_NAMES[weakest].lower()}", compared))
-    head = (flair > _AIR_LEVEL) | (found > 0)
-    box = bounding_box(head if head.any() else ~head)
-    file = io.BytesIO()
-    _side_by_side([(title, pixels[box]) for title, pixels in panes], slicer).save(
-        file, "JPEG", quality=80, subsampling=0
+    box = head_rectangle(flair, found)
+    return draw_strip(
+        [
+            StripPane(title, pixels[box], slicer.pixel_size, slicer.letters)
+            for title, pixels in panes
+        ]
     )
-    return base64.b64encode(file.getvalue()).decode()
 
 
 def _choose_slice(case: Case, labels: LabelMap, weakest: Region | None, axis: int) -> Voxel:
     counts = np.zeros(labels.geometry.shape[axis], np.intp)
     if case.reference and weakest:
         counts = dice_by_slice(labels, case.reference, weakest, axis).differing
-    if not counts.any():
-        box = bounding_box(labels.tissues)
-        within = tuple(other for other in range(3) if other != axis)
-        counts[box[axis]] = np.count_nonzero(labels.tissues[box], axis=within)
-    index = int(counts.argmax()) if counts.any() else len(counts) // 2
+    index = int(counts.argmax()) if counts.any() else fullest_slice(labels.tissues, axis)
     return index, index, index
 
 
@@ -71,19 +59,3 @@ def _gray(case: Case, preferred: Modality, slicer: Slicer, through: Voxel) -> tu
     modality = preferred if preferred in case.scan.images else next(iter(case.scan.images))
     image = case.scan.images[modality]
     return modality, Window.automatic(image).apply(slicer.cut(image, through))
-
-
-def _side_by_side(panes: list[tuple[str, Array]], slicer: Slicer) -> Image.Image:
-    size_mm = np.multiply(panes[0][1].shape[1::-1], slicer.pixel_size)
-    width, height = (max(1, round(side)) for side in size_mm * (_PANE - _LINE) / size_mm.max())
-    picture = Image.new("RGB", (len(panes) * _PANE, _PANE + _LINE))
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(13)
-    for column, (title, pixels) in enumerate(panes):
-        anatomy = Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR)
-        left = column * _PANE
-        picture.paste(anatomy, (left + (_PANE - width) // 2, _LINE + (_PANE - height) // 2))
-        pen.text((left + _PANE / 2, _LINE * 0.7), title, _TEXT, font, anchor="mm")
-    middle = _LINE + _PANE / 2
-    pen.text((4, middle), slicer.letters.left, _TEXT, font, anchor="lm")
-    pen.text((_PANE - 4, middle), slicer.letters.right, _TEXT, font, anchor="rm")
-    return picture

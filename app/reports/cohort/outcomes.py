@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from gliomap.app.reports.cohort.rano_summary import RanoSummary
 from gliomap.core import InputError, OutputKind, Region, RegionScores
+from gliomap.core.data_frames import data_frame
 from gliomap.core.io.files.outputs import Output
 from gliomap.core.io.files.spreadsheet import Cell, write_csv
+from gliomap.core.upward import ShownInNotebooks
 from gliomap.core.version import VERSION
 from gliomap.segmentation.parameters import Value
 
@@ -135,6 +137,25 @@ class Outcome:
         return key == self.settings_key or (not self.source and key.startswith(self.settings_key))
 
 
+class Outcomes(ShownInNotebooks, list[Outcome]):
+    """A list of a batch's outcomes. `Outcomes(some)` makes one of any selection."""
+
+    def __repr__(self) -> str:
+        failed = sum(outcome.error is not None for outcome in self)
+        return f"<Outcomes: {len(self)} of {len(by_run(self))} run(s), {failed} failed>"
+
+    def to_pandas(self) -> Any:
+        """Return the rows of `results.csv` as a table, with numbers that are not rounded.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each case and run. What is not known is NaN.
+        """
+        rows = (table_row(one) | _fractions(one) for one in self)
+        return data_frame(rows, _columns(self))
+
+
 @dataclass(frozen=True)
 class RunSummary:
     """One run over a cohort. `mean_dice` gives each mean with the number of cases in it.
@@ -179,9 +200,19 @@ def _mean_dice(outcomes: Iterable[Outcome], region: Region) -> tuple[float | Non
 
 def write_table(outcomes: Sequence[Outcome], path: Path, *, overwrite: bool = False) -> None:
     """Write a CSV file with a column for each parameter. What is not known is an empty cell."""
+    output = Output(OutputKind.RESULTS, overwrite)
+    write_csv(path, _columns(outcomes), map(table_row, outcomes), output)
+
+
+def _columns(outcomes: Iterable[Outcome]) -> list[str]:
     parameters = (name for outcome in outcomes for name in outcome.parameters)
-    columns = list(dict.fromkeys([*COLUMNS, *parameters]))
-    write_csv(path, columns, map(table_row, outcomes), Output(OutputKind.RESULTS, overwrite))
+    return list(dict.fromkeys([*COLUMNS, *parameters]))
+
+
+def _fractions(outcome: Outcome) -> dict[str, Cell]:
+    """Return as numbers the parameters that `table_row` gives as text."""
+    own = outcome.parameters.items()
+    return {name: value for name, value in own if isinstance(value, float) and name not in COLUMNS}
 
 
 def table_row(outcome: Outcome) -> dict[str, Cell]:

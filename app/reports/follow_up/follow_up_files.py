@@ -6,9 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from gliomap.app.reports.follow_up.follow_up_record import (
-    flat_exam_rows,
-    flat_lesion_rows,
     follow_up_record,
+    follow_up_rows,
 )
 from gliomap.core import Case, InputError
 from gliomap.core.io.export.destination import case_inputs
@@ -79,10 +78,8 @@ def save_follow_up(
     path = Path(path)
     output = _output(path, (one.exam.case for one in follow_up.exams), overwrite)
     output.check(path)
-    record = follow_up_record(follow_up, identify=identify)
     if path.suffix.lower() == ".csv":
-        rows = [{"item": "exam", **row} for row in flat_exam_rows(record)]
-        rows += [{"item": "lesion", **row} for row in flat_lesion_rows(record)]
+        rows = follow_up_rows(follow_up, identify=identify)
         write_csv(path, list(dict.fromkeys(name for row in rows for name in row)), rows, output)
         return
     if path.suffix.lower() == ".pdf":
@@ -91,6 +88,6 @@ def save_follow_up(
 
         content = follow_up_pdf(follow_up, identify=identify)
     else:
-        content = json.dumps(record, indent=2).encode()
+        content = json.dumps(follow_up_record(follow_up, identify=identify), indent=2).encode()
     with output.write(path) as temporary:
         temporary.write_bytes(content)

@@ -157,6 +157,13 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
+def follow_up_rows(follow_up: FollowUp, *, identify: bool = False) -> list[dict[str, Cell]]:
+    """Return the rows of a follow-up's CSV file: its exams, and then their lesions."""
+    record = follow_up_record(follow_up, identify=identify)
+    rows = {"exam": flat_exam_rows(record), "lesion": flat_lesion_rows(record)}
+    return [{"item": item, **row} for item, own in rows.items() for row in own]
+
+
 def flat_exam_rows(record: dict[str, Any]) -> Iterator[dict[str, Cell]]:
     """Flatten each exam of a `follow_up_record` to a row. All rows have the same columns."""
     for exam in record["exams"]:

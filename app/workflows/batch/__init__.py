@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from gliomap.app.reports.cohort.outcomes import Outcome
+from gliomap.app.reports.cohort.outcomes import Outcome, Outcomes
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 from gliomap.app.workflows.batch.batch_inputs import check_models, list_cases, make_paths_absolute
 from gliomap.app.workflows.batch.case_numbers import cases_to_number, name_cases, other_names
@@ -65,7 +65,7 @@ def run_batch(
     scheduler: str | None = None,
     on_note: Callable[[str], None] | None = None,
     on_patient: OnPatient | None = None,
-) -> list[Outcome]:
+) -> Outcomes:
     """Do each run of a plan on each case, and write the labels, the table and the report.
 
     A bad case stops nothing, and what an earlier batch made from the same inputs is reused. The
@@ -198,7 +198,7 @@ def run_batch(
         write_report(rows, followed, plan, local, progress, [*notes, *on_earlier], may_replace)
     tables = f"{table.path}, {plan.follow_up_table}" if patients else table.path
     tell(f"Wrote {tables} and {plan.report}.")
-    return table.new_outcomes()
+    return Outcomes(table.new_outcomes())
 
 
 def _plan_tasks(entries: Sequence[CaseEntry], plan: Plan, progress: Progress) -> list[CaseTask]:

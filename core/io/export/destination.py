@@ -96,12 +96,12 @@ def motion_of(labels: LabelMap, case: Case | None, on: Modality) -> NDArray[np.f
 
 
 def place_labels(
-    labels: LabelMap, path: Path, case: Case | None, on: Modality | None
+    labels: LabelMap, path: Path | str, case: Case | None, on: Modality | None
 ) -> PlacedLabels:
     """Resample labels to the case's grid, or to the original grid of the sequence `on`."""
     motion = motion_of(labels, case, on) if on else np.eye(4)
     if case is None:
-        return PlacedLabels(labels, None, ())
+        return PlacedLabels(labels, labels.geometry.forms, ())
     if labels.geometry is not case.scan.geometry:
         check_same_place(f"The segmentation for {path}", labels.geometry, case.scan.geometry)
     if on is None:

@@ -104,17 +104,29 @@ def save_measurements(
             "Give the case that they were made on."
         )
     output = Output(OutputKind.MEASUREMENTS, overwrite, inputs=case_inputs(case))
-    record = measurements_record(measurements, case, rulers, diameter_warnings, series)
+    content = (measurements, case, rulers, diameter_warnings, series)
     if path.suffix.lower() == ".csv":
-        shared = {name: record[name] for name in ("case", *_MAKING)}
-        shared["check_reasons"] = "; ".join(record["check_reasons"])
-        shared |= {name: " ".join(record[name]) for name in ("notes", "diameter_warnings")}
-        columns = (*_COLUMNS, *SERIES_COLUMNS) if series else _COLUMNS
-        write_csv(path, columns, (shared | row for row in _rows(record)), output, _DECIMALS)
+        write_csv(path, *measurement_table(*content), output, _DECIMALS)
     else:
         with output.write(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-            json.dump(record, file, indent=2)
+            json.dump(measurements_record(*content), file, indent=2)
     logger.info("Wrote the measurements as %s", path.suffix.lower())
+
+
+def measurement_table(
+    measurements: Measurements,
+    case: Case | None = None,
+    rulers: Sequence[Line] = (),
+    diameter_warnings: Sequence[str] = (),
+    series: Sequence[SeriesStatistics] = (),
+) -> tuple[Sequence[str], list[dict[str, Cell]]]:
+    """Return the columns and the rows of the CSV file of these measurements."""
+    record = measurements_record(measurements, case, rulers, diameter_warnings, series)
+    shared = {name: record[name] for name in ("case", *_MAKING)}
+    shared["check_reasons"] = "; ".join(record["check_reasons"])
+    shared |= {name: " ".join(record[name]) for name in ("notes", "diameter_warnings")}
+    columns = (*_COLUMNS, *SERIES_COLUMNS) if series else _COLUMNS
+    return columns, [shared | row for row in _rows(record)]
 
 
 def measurements_record(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gliomap.core.case import Case, Modality
-from gliomap.core.errors import InputError
+from gliomap.core.errors import InputError, wrong_argument
 from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.geometry.voxels import lookup_table, values_present
@@ -34,7 +34,7 @@ from gliomap.core.io.formats.stamp import Stamp
 from gliomap.core.io.formats.suffixes import RTSTRUCT_SUFFIX, SLICER_SUFFIX
 from gliomap.core.io.formats.volume_formats import write_volume
 from gliomap.core.io.labels.record_text import encode_record
-from gliomap.core.label_map import LabelMap
+from gliomap.core.label_map import LabelMap, LabelsLike, labels_of
 from gliomap.core.schemes import Scheme, find_scheme
 from gliomap.core.schemes.edition_table import DEFAULT_SCHEME
 from gliomap.core.tissues import Region
@@ -42,13 +42,30 @@ from gliomap.core.tissues import Region
 logger = logging.getLogger(__name__)
 
 
-def _choose_scheme(name: str | None, case: Case | None) -> Scheme:
+def choose_scheme(name: str | None, case: Case | None) -> Scheme:
     """Return the scheme that is named, else the case's own, else brats2021."""
     return find_scheme(name or (case.scheme if case else None) or DEFAULT_SCHEME)
 
 
+def check_regions(labels: LabelMap, scheme: Scheme, target: Path | str) -> None:
+    """Refuse a scheme that can hold nothing of the labels."""
+    if not labels.regions & scheme.regions:
+        raise InputError(
+            f"Cannot write {target}: {scheme.name} has none of the regions that these labels "
+            f"distinguish. Choose another scheme, such as {DEFAULT_SCHEME}."
+        )
+
+
+def numbered(labels: LabelMap, scheme: Scheme) -> NDArray[np.uint8]:
+    """Return each voxel's value in a scheme."""
+    box = bounding_box(labels.tissues)
+    values = np.zeros(labels.geometry.shape, np.uint8, order="F")
+    values[box] = lookup_table(scheme.writing)[labels.tissues[box]]
+    return values
+
+
 def save_labels(
-    labels: LabelMap,
+    labels: LabelsLike,
     path: str | PathLike[str],
     case: Case | None = None,
     *,
@@ -65,7 +82,7 @@ def save_labels(
     Parameters
     ----------
     labels
-        The labels to write.
+        The labels to write, or the `Segmentation` that has them.
     path
         The file to write: `.nii.gz`, `.nii`, `.mha`, `.nrrd`, 3D Slicer's `.seg.nrrd`, `.dcm` for
         DICOM-SEG, or `.rtstruct.dcm` for RTSTRUCT. The last two need a DICOM case.
@@ -114,17 +131,16 @@ def save_labels(
     'tumor.nii.gz is labeled as brats2021: ...'
     """
     path = Path(path)
-    labels = labels_to_save(labels, case, edited=edited, other_exam=other_exam)
-    chosen = _choose_scheme(scheme, case)
+    if (given := labels_of(labels)) is None:
+        raise wrong_argument("labels", labels, "a LabelMap or a Segmentation")
+    labels = labels_to_save(given, case, edited=edited, other_exam=other_exam)
+    chosen = choose_scheme(scheme, case)
     check_format(path, case, (DICOM_SUFFIX,) if as_rtstruct else LABEL_SUFFIXES)
     content = OutputKind.REFERENCE if as_reference else OutputKind.LABELS
     output = labels_output(labels, case, content, overwrite=overwrite)
     is_dicom = full_suffix(path) == DICOM_SUFFIX
-    if not is_dicom and not labels.regions & chosen.regions:
-        raise InputError(
-            f"Cannot write {path}: {chosen.name} has none of the regions that these labels "
-            f"distinguish. Choose another scheme, such as {DEFAULT_SCHEME}."
-        )
+    if not is_dicom:
+        check_regions(labels, chosen, path)
     if is_dicom and (on := on or dicom_sequences(case)[0]) not in dicom_sequences(case):
         raise InputError(
             f"Cannot write {path}: {on} was not read from DICOM. "
@@ -165,10 +181,8 @@ def _write_numbered(
     path: Path, placed: PlacedLabels, scheme: Scheme, stamp: Stamp, record: str, output: Output
 ) -> list[str]:
     labels, forms = placed.labels, placed.forms
-    box = bounding_box(labels.tissues)
-    values = np.zeros(labels.geometry.shape, np.uint8, order="F")
-    values[box] = lookup_table(scheme.writing)[labels.tissues[box]]
-    present = values_present(labels.tissues[box])
+    values = numbered(labels, scheme)
+    present = values_present(labels.tissues[bounding_box(labels.tissues)])
     if path.name.lower().endswith(SLICER_SUFFIX):
         from gliomap.core.io.formats.segments import scheme_segments
         from gliomap.core.io.formats.slicer import write_slicer
@@ -228,7 +242,7 @@ def save_label_description(
     from gliomap.core.io.formats.segments import scheme_segments
 
     path = Path(path)
-    chosen = _choose_scheme(scheme, case)
+    chosen = choose_scheme(scheme, case)
     check_output(path, case, kind=OutputKind.DESCRIPTION, overwrite=overwrite)
     segments = scheme_segments(chosen, labels.regions, values_present(labels.cropped().tissues))
     with write_output(path, OutputKind.DESCRIPTION, overwrite=overwrite) as temporary:

@@ -1,11 +1,11 @@
-"""Reading MetaImage and NRRD files, through SimpleITK."""
+"""Reading MetaImage and NRRD files through SimpleITK, and its images in memory."""
 
 import math
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 import SimpleITK
 
 from gliomap.core.errors import InputError
-from gliomap.core.geometry.volume import Array
+from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.io.files.compression import is_intact
 from gliomap.core.io.files.paths import file_size, is_file, open_file, real_file
 from gliomap.core.io.formats.stored_volume import (
@@ -72,37 +72,70 @@ def _open(path: Path, image_io: str) -> StoredVolume:
         raise damaged_error(path, "its header cannot be read") from error
     if _BZIP2.search(header):
         raise InputError(f"{path} is compressed with bzip2. Save it again with gzip, or raw.")
-    size = reader.GetSize()
-    axes = np.reshape(reader.GetDirection(), (len(size), -1)) * reader.GetSpacing()
+
+    def read(value_count: int) -> Array:
+        value_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+        try:
+            _check_complete(path, value_count * value_bytes)
+            with _name_for_itk(path, header, data) as name:
+                reader.SetFileName(name)
+                stored: Array = sitk.GetArrayFromImage(reader.Execute())
+        except (OSError, ValueError) as error:
+            raise damaged_error(path, error) from error
+        except RuntimeError as error:
+            raise damaged_error(path, "its voxels are missing or cannot be read") from error
+        return stored
+
+    volume = _itk_volume(path, reader, reader.GetNumberOfComponents(), read)
+    # ITK fills in a direction where the file has none.
+    grid = replace(volume.geometry, is_oriented=_DIRECTIONS.search(header) is not None)
+    return replace(volume, geometry=grid)
+
+
+def open_itk_image(name: Path, image: Any) -> StoredVolume:
+    """Check a SimpleITK image. Reading it makes a copy."""
+    if "label" in image.GetPixelIDTypeAsString():  # stored as runs, which have no array
+        image = sitk.LabelMapToLabel(image)
+    components = image.GetNumberOfComponentsPerPixel()
+    return _itk_volume(name, image, components, lambda _: sitk.GetArrayFromImage(image))
+
+
+def itk_image(voxels: Array, geometry: Geometry) -> Any:
+    """Make a SimpleITK image of a volume."""
+    lps = _LPS_RAS @ geometry.affine
+    image = sitk.GetImageFromArray(np.ascontiguousarray(voxels.T), isVector=False)
+    image.SetSpacing(geometry.spacing.tolist())
+    image.SetDirection((lps[:3, :3] / geometry.spacing).ravel().tolist())
+    image.SetOrigin(lps[:3, 3].tolist())
+    return image
+
+
+def _itk_volume(
+    path: Path, source: Any, components: int, read_array: Callable[[int], Array]
+) -> StoredVolume:
+    """Describe the volume of an image or a file's reader.
+
+    `read_array` is told the number of values, and returns them with ITK's reversed axes.
+    """
+    size = source.GetSize()
+    axes = np.reshape(source.GetDirection(), (len(size), -1)) * source.GetSpacing()
     spatial = min(len(size), 3)
     affine = np.eye(4)
     affine[:spatial, :spatial] = axes[:spatial, :spatial]
-    affine[:spatial, 3] = reader.GetOrigin()[:spatial]
-    components = reader.GetNumberOfComponents()
+    affine[:spatial, 3] = source.GetOrigin()[:spatial]
     shape = (*size, *(1,) * (3 - spatial), components) if components > 1 else size
     geometry = checked_geometry(path, shape, _LPS_RAS @ affine)
     layers = math.prod(shape[3:])
 
     def read() -> Array:
-        if "complex" in sitk.GetPixelIDValueAsString(reader.GetPixelID()):
+        if "complex" in sitk.GetPixelIDValueAsString(source.GetPixelID()):
             raise not_real_error(path)
-        value_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-        try:
-            _check_complete(path, math.prod(shape) * value_bytes)
-            with _name_for_itk(path, header, data) as name:
-                reader.SetFileName(name)
-                stored = sitk.GetArrayFromImage(reader.Execute())
-        except (OSError, ValueError) as error:
-            raise damaged_error(path, error) from error
-        except RuntimeError as error:
-            raise damaged_error(path, "its voxels are missing or cannot be read") from error
+        stored = read_array(math.prod(shape))
         voxels: Array = (np.moveaxis(stored, -1, 0) if components > 1 else stored).T
         return voxels.reshape((*geometry.shape, layers) if layers > 1 else geometry.shape)
 
-    metadata = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
-    # ITK fills in a direction where the file has none.
-    grid = replace(geometry, is_oriented=_DIRECTIONS.search(header) is not None)
-    return StoredVolume(path, grid, read, layers, metadata, record=record_in(metadata))
+    metadata = {key: source.GetMetaData(key) for key in source.GetMetaDataKeys() if key.isascii()}
+    return StoredVolume(path, geometry, read, layers, metadata, record=record_in(metadata))
 
 
 @contextmanager

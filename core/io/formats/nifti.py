@@ -8,6 +8,7 @@ import logging
 import math
 import struct
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,14 @@ def open_nifti(path: Path) -> StoredVolume:
         record = _read_record(path, header)
     except _READ_ERRORS as error:
         raise damaged_error(path, error) from error
+    return nifti_volume(path, header, lambda: _read_voxels(path, header), record)
+
+
+@np.errstate(all="ignore")
+def nifti_volume(
+    path: Path, header: VolumeHeader, read: Callable[[], Array], record: str = ""
+) -> StoredVolume:
+    """Check a header, and describe its volume. `read` returns the scaled voxels."""
     if header.dtype.kind not in "iuf":
         raise not_real_error(path)
     geometry = checked_geometry(path, header.shape, header.affine)
@@ -62,10 +71,9 @@ def open_nifti(path: Path) -> StoredVolume:
     shape = (*geometry.shape, layers) if layers > 1 else geometry.shape
     return StoredVolume(
         path,
-        replace(geometry, is_oriented=header.is_oriented),
-        lambda: _read_voxels(path, header, shape),
+        replace(geometry, is_oriented=header.is_oriented, forms=header.forms),
+        lambda: read().reshape(shape, order="F"),
         layers,
-        forms=header.forms,
         qform_geometry=None if qform is None or qform.matches(geometry) else qform,
         record=record,
     )
@@ -80,18 +88,42 @@ def write_nifti(
     record: str = "",
 ) -> None:
     """Write a NIfTI-1 file, placed by the `forms` of its source if it has any."""
-    short = description
-    if len(description) > _MAX_DESCRIPTION:  # cut off, its longest word would say something else
-        short = description.replace(f" {max(description.split(), key=len)}", "")
-    header = encode_header(voxels.shape, voxels.dtype, geometry.affine, short, forms)
-    if record:
-        header = _with_extension(header, _RECORD_START + record.encode(errors="replace"))
-    if short != description:
-        header = _with_extension(header, description.encode())
+    header = nifti_start(voxels, geometry, description, forms, record)
     voxels = voxels.astype(voxels.dtype.newbyteorder("<"), copy=False)
     with path.open("wb") as packed, wrap_gzip(packed, path) as file:
         file.write(header)
         file.write(voxels.ravel(order="F").view(np.uint8).data)
+
+
+def nifti_start(
+    voxels: Array, geometry: Geometry, description: str, forms: NiftiForms | None, record: str
+) -> bytes:
+    """Return all that precedes the voxels in a NIfTI-1 file: the header and its extensions."""
+    short = short_description(description)
+    header = encode_header(voxels.shape, voxels.dtype, geometry.affine, short, forms)
+    if record:
+        header = _with_extension(header, _RECORD_START + record.encode(errors="replace"))
+    return header if short == description else _with_extension(header, description.encode())
+
+
+def short_description(description: str) -> str:
+    """Fit a text into the header's field. Cut off, its longest word would say something else."""
+    if len(description) <= _MAX_DESCRIPTION:
+        return description
+    return description.replace(f" {max(description.split(), key=len)}", "")
+
+
+def record_among(extensions: bytes) -> str:
+    """Return the record among the extensions, where zeros pad it; empty if there is none."""
+    return extensions.partition(_RECORD_START)[2].partition(b"\0")[0].decode(errors="replace")
+
+
+@np.errstate(all="ignore")
+def scaled(voxels: Array, slope: float, intercept: float) -> Array:
+    """Turn stored values into intensities."""
+    if (slope, intercept) == (1, 0):
+        return voxels
+    return voxels.astype(np.float32) * np.float32(slope) + np.float32(intercept)
 
 
 def _with_extension(header: bytes, comment: bytes) -> bytes:
@@ -116,12 +148,10 @@ def _read_header(path: Path) -> VolumeHeader:
 
 
 def _read_record(path: Path, header: VolumeHeader) -> str:
-    """Return the record among the extensions, where zeros pad it; empty if there is none."""
     if _is_pair(path) or header.offset <= NIFTI1_BYTES + len(_RECORD_START):
         return ""
     with open_file(path) as packed, wrap_gzip(packed, path) as file:
-        extensions = file.read(min(header.offset, _MAX_EXTENSION_BYTES))
-    return extensions.partition(_RECORD_START)[2].partition(b"\0")[0].decode(errors="replace")
+        return record_among(file.read(min(header.offset, _MAX_EXTENSION_BYTES)))
 
 
 def _check_suffix(path: Path, *, is_gzip: bool) -> None:
@@ -165,14 +195,13 @@ def _is_pair(path: Path) -> bool:
     return full_suffix(path).startswith(".hdr")
 
 
-@np.errstate(all="ignore")
-def _read_voxels(path: Path, header: VolumeHeader, shape: tuple[int, ...]) -> Array:
+def _read_voxels(path: Path, header: VolumeHeader) -> Array:
     if _is_pair(path):
         path = next(iter(data_files(path)), path.with_name(f"{bare_name(path)}.img"))
     try:
         is_gzip = path.suffix.lower() == ".gz"
-        check_file_size(path, math.prod(shape) * header.dtype.itemsize, is_gzip)
-        voxels = np.empty(math.prod(shape), header.dtype)
+        check_file_size(path, math.prod(header.shape) * header.dtype.itemsize, is_gzip)
+        voxels = np.empty(math.prod(header.shape), header.dtype)
         raw = voxels.view(np.uint8).data
         with open_file(path) as packed, wrap_gzip(packed, path) as file:
             file.seek(header.offset)
@@ -186,6 +215,4 @@ def _read_voxels(path: Path, header: VolumeHeader, shape: tuple[int, ...]) -> Ar
     if filled < len(raw):
         raise damaged_error(path, f"it holds {filled:,} of {len(raw):,} bytes of voxels")
     voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
-    if (header.slope, header.intercept) != (1, 0):
-        voxels = voxels.astype(np.float32) * np.float32(header.slope) + np.float32(header.intercept)
-    return voxels.reshape(shape, order="F")
+    return scaled(voxels, header.slope, header.intercept)

@@ -29,8 +29,6 @@ class StoredVolume:
         The number of values in each voxel.
     metadata
         The text fields of a MetaImage or NRRD header.
-    forms
-        The fields of a NIfTI header that place the grid.
     qform_geometry
         The grid of the qform, where that disagrees with `geometry`.
     title
@@ -41,6 +39,8 @@ class StoredVolume:
         The files of a DICOM series, and the patient and date that they state.
     record
         The text in which gliomap recorded what the labels mean; empty in any other file.
+    in_memory
+        Whether it is an image that a script gave. Its `path` then only names the argument.
     """
 
     path: Path
@@ -48,13 +48,23 @@ class StoredVolume:
     read: Callable[[], Array]
     layers: int = 1
     metadata: Mapping[str, str] = field(default_factory=dict)
-    forms: NiftiForms | None = None
     qform_geometry: Geometry | None = None
     title: str = ""
     remarks: tuple[str, ...] = ()
     dicom_files: tuple[Path, ...] = field(default=(), repr=False)
     exam: Exam | None = None
     record: str = field(default="", repr=False)
+    in_memory: bool = False
+
+    @property
+    def forms(self) -> NiftiForms | None:
+        """The fields of a NIfTI header that place the grid."""
+        return self.geometry.forms
+
+    @property
+    def file(self) -> Path | None:
+        """Its `path`, unless it is in memory."""
+        return None if self.in_memory else self.path
 
     @property
     def name(self) -> str:
@@ -91,7 +101,11 @@ class StoredVolume:
         if self.layers > 1:
             raise InputError(
                 f"{self.path} holds {self.layers} values per voxel (a 4-D or color image). "
-                "Save each volume as a 3-D file of its own."
+                + (
+                    "Give one 3-D volume."
+                    if self.in_memory
+                    else "Save each volume as a 3-D file of its own."
+                )
             )
 
 

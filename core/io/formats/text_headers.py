@@ -53,7 +53,7 @@ def write_metaimage(
         "TransformMatrix": spaced((lps[:3] / geometry.spacing[:, None]).ravel().tolist()),
         "Offset": spaced(lps[3].tolist()),
         "ElementSpacing": spaced(geometry.spacing.tolist()),
-        **dict(_text_fields(description, record)),
+        **dict(text_fields(description, record)),
         "DimSize": spaced(geometry.shape),
         "ElementType": element_type,
         "ElementDataFile": "LOCAL",
@@ -81,7 +81,7 @@ def write_nrrd(
         f"space directions: {spaced(axes)}",
         *("kinds: domain domain domain", "endian: little", "encoding: gzip"),
         f"space origin: {origin}",
-        *(f"{key}:={value}" for key, value in (*_text_fields(description, record), *fields)),
+        *(f"{key}:={value}" for key, value in (*text_fields(description, record), *fields)),
     ]
     with path.open("wb") as file:
         file.write("\n".join([*lines, "", ""]).encode())
@@ -102,7 +102,8 @@ def spaced(items: Iterable[object]) -> str:
     return " ".join(map(str, items))
 
 
-def _text_fields(description: str, record: str) -> Iterator[tuple[str, str]]:
+def text_fields(description: str, record: str) -> Iterator[tuple[str, str]]:
+    """Yield the keys and values of the header fields that hold the two texts."""
     if description:
         yield "Description", description
     # As Base64, no text can end its field or the header.

@@ -1,15 +1,13 @@
 """Placing a label file on a case whose sequences may have been moved by registration."""
 
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from gliomap.core.case import Case, Modality
 from gliomap.core.geometry.alignment import share_lattice
 from gliomap.core.geometry.volume import Geometry
-from gliomap.core.io.formats.suffixes import is_dicom
+from gliomap.core.io.formats.memory_images import check_affine_is_used
 from gliomap.core.io.labels.exam_marks import (
     carried_to,
     exam_difference,
@@ -19,15 +17,15 @@ from gliomap.core.io.labels.exam_marks import (
     role_now,
     tag_difference,
 )
-from gliomap.core.io.labels.label_files import LabelFile, read_labels
+from gliomap.core.io.labels.label_files import LabelFile, label_source, read_labels, stored_source
 from gliomap.core.io.labels.record_text import decode_record
 from gliomap.core.io.labels.segment_files import StoredLabels, open_labels
-from gliomap.core.label_map import LabelMap
+from gliomap.core.label_map import LabelMap, LabelsLike
 from gliomap.core.label_resampling import following
 
 
 def import_labels(
-    path: str | PathLike[str],
+    path: LabelsLike,
     case: Case,
     *,
     scheme: str | None = None,
@@ -41,7 +39,8 @@ def import_labels(
     Parameters
     ----------
     path
-        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks.
+        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks; or a nibabel or
+        SimpleITK image.
     case
         The case that the labels belong to.
     scheme
@@ -71,7 +70,8 @@ def import_labels(
     >>> import_labels("rater.nii.gz", case).labels.geometry.matches(case.scan.geometry)
     True
     """
-    opened = open_labels(Path(path))
+    path = stored_source(path)
+    opened = open_labels(path)
     motions = case.scan.motions
     if not other_exam and (cause := file_difference(opened, case, take_grid)):
         raise other_exam_error(f"The labels in {opened.volume.path}", cause)
@@ -112,12 +112,30 @@ def import_labels(
     return read
 
 
+def as_labels(
+    given: LabelsLike,
+    case: Case | None = None,
+    *,
+    name: str = "labels",
+    scheme: str | None = None,
+    affine: object = None,
+) -> LabelMap:
+    """Return the labels that the argument `name` stands for. Any that are read go onto the case."""
+    check_affine_is_used(affine, given)
+    source = label_source(given, name, affine)
+    if isinstance(source, LabelMap):
+        return source
+    if case is None:
+        return read_labels(source, scheme=scheme).labels
+    return import_labels(source, case, scheme=scheme).labels
+
+
 def file_difference(opened: StoredLabels, case: Case, take_grid: bool) -> str | None:
     """Say what in a label file's DICOM tags or record shows another exam; None if nothing does."""
     volume = opened.volume
     # A planning system may file contours under a study of its own.
     any_study = bool(opened.structures and _series_named(opened, case))
-    if is_dicom(volume.path) and (cause := tag_difference(volume.path, case, any_study=any_study)):
+    if opened.is_dicom and (cause := tag_difference(volume.path, case, any_study=any_study)):
         return cause
     if stored := decode_record(volume.record):
         shift = case.scan.geometry.affine @ np.linalg.inv(volume.geometry.affine)

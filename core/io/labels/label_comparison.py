@@ -1,24 +1,116 @@
-"""Bringing two label files together for scoring, by what they record and without their images."""
+"""Bringing two sets of labels together for scoring, by what they record, without images."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from gliomap.core.geometry.alignment import share_lattice
+from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.geometry.alignment import check_same_place, extended_to_cover, share_lattice
 from gliomap.core.geometry.volume import Geometry
+from gliomap.core.io.formats.memory_images import check_affine_is_used
 from gliomap.core.io.formats.suffixes import is_dicom
 from gliomap.core.io.labels.exam_marks import differing_tag
-from gliomap.core.io.labels.segment_files import has_contours, open_labels
-from gliomap.core.label_map import LabelMap
+from gliomap.core.io.labels.label_files import LabelFile, label_source, read_labels
+from gliomap.core.io.labels.segment_files import StoredLabels, has_contours, open_labels
+from gliomap.core.label_map import LabelMap, LabelsLike
 from gliomap.core.label_record import ExamMark
 from gliomap.core.label_resampling import resample_labels
 
+_Source = LabelMap | Path | StoredLabels
 
-def why_other_exams(files: tuple[Path, Path], labels: tuple[LabelMap, LabelMap]) -> str | None:
+
+def read_pair(
+    prediction: LabelsLike,
+    reference: LabelsLike,
+    *,
+    scheme: str | None = None,
+    reference_scheme: str | None = None,
+    affine: object = None,
+    take_grid: bool = False,
+    other_exam: bool = False,
+) -> tuple[LabelFile, LabelMap, list[str]]:
+    """Read a prediction and its reference, and return notes on the latter and on the pair.
+
+    The arguments are those of `score`.
+    """
+    check_affine_is_used(affine, prediction, reference)
+    first = label_source(prediction, "prediction", affine)
+    second = label_source(reference, "reference", affine)
+    with reading_reference():
+        true = _read(second, first, reference_scheme)
+    grid = true.labels.geometry
+    read = _read(first, second, scheme, grid if take_grid else None, true.scheme)
+    # Both files may have the same name.
+    placed, notes = true.labels, [f"Reference: {note}" for note in true.notes]
+    names = [
+        str(one) if isinstance(one, Path) else name
+        for one, name in ((first, "`prediction`"), (second, "`reference`"))
+    ]
+    if why := why_other_exams((first, second), (read.labels, placed)):
+        notes.append(f"{names[0]} and {names[1]} belong to different exams: {why}.")
+        if not other_exam:
+            raise InputError(f"{notes[-1]} To compare them on purpose, give `other_exam=True`.")
+    elif fields_of_view_differ(read.labels.record.exam, placed.record.exam):
+        notes.append(
+            "The two files were made on images with different fields of view, so they may "
+            "belong to different exams."
+        )
+    if _is_contours(first) and _is_contours(second):  # their grids may hold no more than those
+        grid = extended_to_cover(grid, read.labels.geometry)
+        placed = resample_labels(placed, grid)
+    # `score` checks this too, but cannot name the file.
+    check_same_place(names[0], read.labels.geometry, grid)
+    if not (why or isinstance(second, LabelMap)):  # those follow their sequence by themselves
+        placed, note = in_alignment_of(read.labels, placed)
+        notes += [note] if note else []
+    return read, placed, notes
+
+
+@contextmanager
+def reading_reference() -> Iterator[None]:
+    """Let a `SchemeNeeded` ask for the reference's scheme."""
+    try:
+        yield
+    except SchemeNeeded as error:
+        error.keyword = "reference_scheme"
+        raise
+
+
+def _read(
+    source: _Source,
+    other: _Source,
+    scheme: str | None,
+    taken_grid: Geometry | None = None,
+    case_scheme: str | None = None,
+) -> LabelFile:
+    if isinstance(source, LabelMap):
+        if taken_grid and taken_grid.shape == source.geometry.shape:
+            source = replace(source, geometry=taken_grid)
+        return LabelFile(source, None, ())
+    return read_labels(
+        source,
+        scheme=scheme,
+        grid=taken_grid,
+        take_grid=taken_grid is not None,
+        case_scheme=case_scheme,
+        sources=grids_for_contours(source, other),
+    )
+
+
+def _is_contours(source: _Source) -> bool:
+    return isinstance(source, Path) and has_contours(source)
+
+
+def why_other_exams(
+    sources: tuple[_Source, _Source], labels: tuple[LabelMap, LabelMap]
+) -> str | None:
     """Say what shows that two label files belong to different exams, if anything does."""
-    if all(map(is_dicom, files)):
+    files = [one for one in sources if isinstance(one, Path) and is_dicom(one)]
+    if len(files) == len(sources):
         from gliomap.core.io.formats.dicom.derived.exam_tags import exam_tags
 
         one, other = map(exam_tags, files)
@@ -40,10 +132,12 @@ def why_other_exams(files: tuple[Path, Path], labels: tuple[LabelMap, LabelMap])
     return "they were made on different images" if differs else None
 
 
-def grids_for_contours(file: Path, other: Path) -> list[Geometry]:
+def grids_for_contours(file: _Source, other: _Source) -> list[Geometry]:
     """Return the grid of the `other` file for an RTSTRUCT to be filled on, if it has a true one."""
-    if not has_contours(file):
+    if not _is_contours(file):
         return []
+    if isinstance(other, LabelMap):
+        return [other.geometry]
     opened = open_labels(other)
     return [] if opened.structures and not opened.structures.grid else [opened.volume.geometry]
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gliomap.core.errors import InputError
+from gliomap.core.errors import InputError, wrong_argument
 from gliomap.core.geometry.alignment import (
     align,
     check_same_place,
@@ -21,6 +22,11 @@ from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.geometry.voxels import lookup_table, values_present
 from gliomap.core.io.files.paths import bare_name
+from gliomap.core.io.formats.memory_images import (
+    IMAGE_KINDS,
+    is_image,
+    open_image,
+)
 from gliomap.core.io.formats.stored_volume import StoredVolume
 from gliomap.core.io.formats.suffixes import is_dicom
 from gliomap.core.io.labels.dataset_labels import dataset_mapping
@@ -29,11 +35,12 @@ from gliomap.core.io.labels.scheme_choice import LabelMapping, choose_mapping
 from gliomap.core.io.labels.segment_files import (
     StoredLabels,
     has_contours,
+    labels_in_memory,
     open_contours,
     open_labels,
 )
 from gliomap.core.io.labels.segment_merging import flatten_segments
-from gliomap.core.label_map import LabelMap
+from gliomap.core.label_map import LabelMap, LabelsLike, labels_of
 from gliomap.core.label_record import Authorship, LabelRecord
 from gliomap.core.label_resampling import resample_labels
 
@@ -70,7 +77,7 @@ class LabelFile:
 
 
 def load_labels(
-    path: str | PathLike[str],
+    path: LabelsLike,
     *,
     scheme: str | None = None,
     grid: Geometry | None = None,
@@ -81,7 +88,8 @@ def load_labels(
     Parameters
     ----------
     path
-        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks.
+        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks; or a nibabel or
+        SimpleITK image.
     scheme
         The name of the file's label scheme. By default it is inferred.
     grid
@@ -114,7 +122,7 @@ def load_labels(
 
 
 def read_labels(
-    path: str | PathLike[str],
+    path: LabelsLike,
     *,
     scheme: str | None = None,
     grid: Geometry | None = None,
@@ -129,7 +137,8 @@ def read_labels(
     Parameters
     ----------
     path
-        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks.
+        A label volume, a DICOM-SEG, an RTSTRUCT, or a folder of region masks; or a nibabel or
+        SimpleITK image.
     scheme
         The name of the file's label scheme. By default it is inferred from the file's metadata,
         else from the names, else from the values. For an RTSTRUCT, a stated scheme such as
@@ -177,7 +186,7 @@ def read_labels(
     >>> read.notes[0]
     'tumor.nii.gz is read as brats2023 (...), as the file records.'
     """
-    opened = open_on(Path(path), sources or ([grid] if grid else []), scheme)
+    opened = open_on(stored_source(path), sources or ([grid] if grid else []), scheme)
     volume, segments, stamp = opened.volume, opened.segments, opened.stamp
     own = volume.geometry
     moved = volume if motion is None else replace(volume, geometry=own.moved(motion))
@@ -197,9 +206,12 @@ def read_labels(
             values_present(values),
             named=scheme,
             stamp=stamp,
-            described=None if scheme or stamp else dataset_mapping(volume.path.absolute().parent),
+            described=None
+            if scheme or stamp or volume.in_memory
+            else dataset_mapping(volume.path.absolute().parent),
             names=names,
             case_scheme=case_scheme,
+            in_memory=volume.in_memory,
         )
         logger.info("Reading labels as %s", mapping.reason)
     notes = [f"{volume.path.name} is read as {mapping.reason}.", *volume.notes]
@@ -214,9 +226,11 @@ def read_labels(
         merged=mapping.merged,
         ignored=align(ignored, cropped, own) if ignored is not None and ignored.any() else None,
     )
-    labels, record_notes, is_unchanged = _with_stored_record(labels, volume)
+    labels, record_notes, is_unchanged = _with_stored_record(labels, opened)
     record = labels.record if motion is None else labels.record.moved(motion)
     source = Geometry(labels.geometry.shape, source.affine @ labels.geometry.index_map(own).round())
+    if motion is None and source.matches(own):
+        source = replace(source, forms=own.forms)
     labels = replace(labels, geometry=source, record=record)
     notes += record_notes
     if grid is not None and source.matches(grid):
@@ -229,8 +243,34 @@ def read_labels(
     return LabelFile(labels, mapping.scheme, tuple(notes), routine)
 
 
-def open_on(path: Path, sources: Sequence[Geometry], scheme: str | None) -> StoredLabels:
+def label_source(given: Any, name: str, affine: Any = None) -> LabelMap | Path | StoredLabels:
+    """Sort out what was given for labels as the argument `name`, or say what it should be."""
+    if isinstance(given, StoredLabels):
+        return given
+    if isinstance(given, str | PathLike):
+        return Path(given)
+    if is_image(given):
+        return labels_in_memory(open_image(given, name, affine))
+    if labels := labels_of(given):
+        return labels
+    raise wrong_argument(name, given, f"a LabelMap, a Segmentation, a path, {IMAGE_KINDS}")
+
+
+def stored_source(given: Any) -> Path | StoredLabels:
+    """Sort out labels that are yet to be read."""
+    source = None if isinstance(given, np.ndarray) else label_source(given, "path")
+    if source is None or isinstance(source, LabelMap):
+        wanted = "a path, or a nibabel or SimpleITK image. LabelMap.from_scheme takes an array"
+        raise wrong_argument("path", given, wanted)
+    return source
+
+
+def open_on(
+    path: Path | StoredLabels, sources: Sequence[Geometry], scheme: str | None
+) -> StoredLabels:
     """Open a label file that was drawn on one of these grids, the likeliest first."""
+    if isinstance(path, StoredLabels):
+        return path
     if has_contours(path):
         return open_contours(path, sources, scheme)
     opened = open_labels(path)
@@ -241,12 +281,13 @@ def open_on(path: Path, sources: Sequence[Geometry], scheme: str | None) -> Stor
     return opened
 
 
-def _with_stored_record(labels: LabelMap, volume: StoredVolume) -> tuple[LabelMap, list[str], bool]:
+def _with_stored_record(labels: LabelMap, opened: StoredLabels) -> tuple[LabelMap, list[str], bool]:
     """Give labels on their file's grid what the file tells of them.
 
     Also returns notes on that, and whether the labels are as gliomap saved them.
     """
-    is_seg, name, notes = is_dicom(volume.path), volume.path.name, []
+    volume = opened.volume
+    is_seg, name, notes = opened.is_dicom, volume.path.name, []
     if volume.record and (stored := decode_record(volume.record)):
         labels, is_unchanged = stored.apply(labels, is_seg=is_seg)
         if not is_unchanged:

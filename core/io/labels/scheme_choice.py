@@ -68,12 +68,14 @@ def choose_mapping(
     described: LabelMapping | None,
     names: Sequence[str],
     case_scheme: str | None = None,
+    in_memory: bool = False,
 ) -> LabelMapping:
     """Decide what a label file's nonzero `values` mean.
 
     The first of these that applies counts: the scheme `named` by the user, the file's `stamp`, the
     mapping `described` by a dataset.json, the `names` (the file's own, then those of its case), the
-    values. Raises `SchemeNeeded` if the values leave a doubt that matters.
+    values. Raises `SchemeNeeded` if the values leave a doubt that matters. Labels that are
+    `in_memory` have no name or folder to go by.
     """
     recorded = stamp.scheme if stamp else None
     holds = f"{path} holds the values {_format_values(values)}"
@@ -98,7 +100,9 @@ def choose_mapping(
         return described
 
     # A tool's output keeps the patient's name, but not the numbering.
-    is_reference = role_of(names[0]) is LabelRole.REFERENCE or holds_references(path.parent)
+    is_reference = not in_memory and (
+        role_of(names[0]) is LabelRole.REFERENCE or holds_references(path.parent)
+    )
     # One label is a mask of the whole tumor, except in an edition's own reference file.
     is_official = is_reference and editions_of(names[:1]) and 255 not in values
     if len(values) == 1 and values <= MASK_VALUES and not is_official:

@@ -20,7 +20,7 @@ from gliomap.core.io.files.seals import OutputKind
 from gliomap.core.io.formats.itksnap import find_description
 from gliomap.core.io.formats.segments import Segment, assign_tissues
 from gliomap.core.io.formats.slicer import list_segments
-from gliomap.core.io.formats.stamp import Stamp, read_stamp
+from gliomap.core.io.formats.stamp import Stamp, find_stamp, read_stamp
 from gliomap.core.io.formats.stored_volume import StoredVolume
 from gliomap.core.io.formats.suffixes import READ_SUFFIXES, is_dicom
 from gliomap.core.io.formats.volume_formats import open_volume
@@ -57,6 +57,11 @@ class StoredLabels:
     structures: "StructureSet | None" = None
     fill: Callable[[], LabeledBox] | None = None
 
+    @property
+    def is_dicom(self) -> bool:
+        """Whether it is a DICOM-SEG or an RTSTRUCT."""
+        return not self.volume.in_memory and is_dicom(self.volume.path)
+
     def read_labeled(self) -> LabeledBox:
         """Read the part of the volume that has labels, with a fourth axis of layers."""
         if self.fill:
@@ -87,7 +92,8 @@ class StoredLabels:
         if scheme and self.has_own_values:
             return None
         if not self.segments:
-            return None if self.stamp else self._tissues_from_description(layers, names)
+            may_be_described = self.volume.file and not self.stamp
+            return self._tissues_from_description(layers, names) if may_be_described else None
         known = [segment for segment in self.segments if segment.tissue is not None]
         unknown = [
             str(number)
@@ -136,8 +142,10 @@ def _require_tumor(path: Path, segments: Sequence[Segment]) -> None:
         )
 
 
-def open_labels(path: Path) -> StoredLabels:
+def open_labels(path: Path | StoredLabels) -> StoredLabels:
     """Open a label volume, a DICOM-SEG, an RTSTRUCT, or a folder of masks or one mask in it."""
+    if isinstance(path, StoredLabels):
+        return path
     if is_folder(path) and (masks := masks_in(path)):
         return _open_masks(path, masks)
     if has_contours(path):
@@ -149,15 +157,27 @@ def open_labels(path: Path) -> StoredLabels:
         return StoredLabels(volume, segments, stamp, (path,), series=series, has_own_values=False)
     volume = open_volume(path)
     stamp = read_stamp(volume.path)
-    if stamp and stamp.content is OutputKind.CONFIDENCE:
-        raise InputError(f"{path} is a confidence map, not labels. Give the label file.")
     if stamp and stamp.content is OutputKind.MASK and len(stamp.regions) == 1:
         masks = masks_in(path.parent)
         return _open_masks(path, masks if path in masks.values() else {min(stamp.regions): path})
+    return _labels_in(volume, stamp)
+
+
+def labels_in_memory(volume: StoredVolume) -> StoredLabels:
+    """Open the labels in an image that a script gave, whose header may have gliomap's stamp."""
+    stamp = find_stamp("\0".join(volume.metadata.values()).encode(errors="replace"))
+    if stamp and stamp.content is OutputKind.MASK and Region.WHOLE not in stamp.regions:
+        raise InputError(f"{volume.path} is the mask of one region. Give the folder of all masks.")
+    return _labels_in(volume, stamp)
+
+
+def _labels_in(volume: StoredVolume, stamp: Stamp | None) -> StoredLabels:
+    if stamp and stamp.content is OutputKind.CONFIDENCE:
+        raise InputError(f"{volume.path} is a confidence map, not labels. Give the label file.")
     segments = list_segments(volume)
     if not segments:
         volume.require_one_layer()
-    return StoredLabels(volume, segments, stamp, (volume.path,))
+    return StoredLabels(volume, segments, stamp, (volume.file,) if volume.file else ())
 
 
 def has_contours(path: Path) -> bool:

@@ -7,7 +7,7 @@ from os import PathLike
 from types import MappingProxyType
 
 from gliomap.core.case import Case, Exam, Modality, Origin, Scan, Source
-from gliomap.core.errors import InputError
+from gliomap.core.errors import InputError, wrong_argument
 from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.io.discovery.editions import is_after_surgery, scheme_by_names
 from gliomap.core.io.discovery.entries import CaseEntry
@@ -94,6 +94,8 @@ def load_case(
     ('The case has no T1 or T1c image.',)
     """
     progress = progress or Progress()
+    if not isinstance(path, str | PathLike | CaseEntry):
+        raise wrong_argument("path", path, "a path. Case.from_images takes images in memory")
     progress.stage("Reading the images", 0.0)
     if scheme is not None:
         find_scheme(scheme)
@@ -141,6 +143,25 @@ def _read_images(
     """Return the case without its reference, and the image that gave it its grid."""
     entry = candidates.entry
     opened = {role: candidate.open() for role, candidate in images.items()}
+    case, base = case_of_volumes(entry.id, opened, preferred_grid, progress)
+    protected = [*images.values(), *(each for each in candidates.all if each.role or entry.study)]
+    case = replace(
+        case,
+        notes=(*case.notes, *candidates.notes),
+        inputs=tuple(dict.fromkeys(real_file(file) for each in protected for file in each.files)),
+        exam=case.exam if case.private else Exam(date=exam_date(entry)),
+        private=entry.private or case.private,
+    )
+    return case, base
+
+
+def case_of_volumes(
+    case_id: str,
+    opened: Mapping[str, StoredVolume],
+    preferred_grid: Geometry | None,
+    progress: Progress,
+) -> tuple[Case, StoredVolume]:
+    """Read volumes, by their roles, into a case. Also return the one that gave it its grid."""
     exam = _only_exam(opened)
     if exam:
         opened = {role: replace(one, title=one.title or role) for role, one in opened.items()}
@@ -156,21 +177,19 @@ def _read_images(
     if VIEW in opened:
         other_images, view_notes = read_for_viewing(opened[VIEW], base, progress)
         notes += view_notes
-    protected = [*images.values(), *(each for each in candidates.all if each.role or entry.study)]
     case = Case(
-        entry.id,
+        case_id,
         scan,
-        notes=(*notes, *candidates.notes),
-        files={modality: volume.path for modality, volume in volumes.items()},
-        inputs=tuple(dict.fromkeys(real_file(file) for each in protected for file in each.files)),
+        notes=tuple(notes),
+        files={modality: volume.file for modality, volume in volumes.items() if volume.file},
         forms=base.forms,
         sources={
             modality: Source(volume.geometry, volume.forms, volume.dicom_files)
             for modality, volume in volumes.items()
         },
         other_images=other_images,
-        exam=exam or Exam(date=exam_date(entry)),
-        private=entry.private or exam is not None,
+        exam=exam or Exam(),
+        private=exam is not None,
     )
     return case, base
 
@@ -204,11 +223,14 @@ def _log_images(opened: Mapping[str, StoredVolume], base: StoredVolume) -> None:
     """Log what each role was given. A file's name is left out: it may name the patient."""
     for role, volume in opened.items():
         logger.info(
-            "%s is %s: %d x %d x %d voxels of %.3g x %.3g x %.3g mm%s",
+            "%s is %s: %s%s",
             role,
-            f"DICOM {volume.title.lower()}" if volume.dicom_files else "a file",
-            *volume.geometry.shape,
-            *volume.geometry.spacing,
+            f"DICOM {volume.title.lower()}"
+            if volume.dicom_files
+            else "a file"
+            if volume.file
+            else "in memory",
+            volume.geometry.summary,
             ", the case's grid" if volume is base else "",
         )
 
@@ -232,6 +254,8 @@ def _require_one_volume(volume: StoredVolume, modality: Modality) -> None:
             + f"Give a whole scan as the {modality}, or none.",
             modality,
         )
+    if volume.in_memory:
+        volume.require_one_layer()
     if volume.layers > 1:
         raise roles_needed_error(
             f"{volume.where} holds {volume.layers} values per voxel (a 4-D or color image). "

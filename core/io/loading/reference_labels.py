@@ -17,7 +17,7 @@ from gliomap.core.io.labels.exam_marks import OtherExam, refusal_of_exam
 from gliomap.core.io.labels.importing import drawn_on, file_difference, source_grids, with_exam_mark
 from gliomap.core.io.labels.label_files import read_labels
 from gliomap.core.io.labels.scheme_choice import NotTumor
-from gliomap.core.io.labels.segment_files import has_contours, open_labels
+from gliomap.core.io.labels.segment_files import StoredLabels, has_contours, open_labels
 from gliomap.core.io.loading.candidate import REFERENCE, Candidate
 from gliomap.core.io.loading.role_choice import resolve_roles
 from gliomap.core.label_map import LabelMap
@@ -47,7 +47,7 @@ def add_reference(
     """
     try:
         file = resolve_roles({REFERENCE: candidates})[REFERENCE].path
-        return _add_labels(case, file, base, names, scheme, take_grid)
+        return add_labels(case, file, base, names, scheme, take_grid)
     except NotTumor:
         if is_named:
             raise
@@ -67,15 +67,17 @@ def add_reference(
     return replace(case, reference_file=None, notes=(*case.notes, note))
 
 
-def _add_labels(
+def add_labels(
     case: Case,
-    file: Path,
+    source: Path | StoredLabels,
     base: StoredVolume,
     names: Sequence[str],
     scheme: str | None,
     take_grid: bool,
 ) -> Case:
-    opened = open_labels(file)
+    """Read a file, or an image that is open, into a case as its reference."""
+    opened = open_labels(source)
+    file = source if isinstance(source, Path) else opened.volume.path
     if cause := file_difference(opened, case, take_grid):
         raise refusal_of_exam(
             f"The reference {file} belongs to another exam: {cause}. Give the reference of this "
@@ -83,10 +85,10 @@ def _add_labels(
         )
     sources = source_grids(opened, case)
     read = read_labels(
-        file,
+        source,
         scheme=scheme,
         grid=base.geometry,
-        take_grid=take_grid or _is_drawn_on_qform(file, base),
+        take_grid=take_grid or _is_drawn_on_qform(opened, base),
         case_names=names,
         sources=sources,
     )
@@ -102,7 +104,7 @@ def _add_labels(
             (sequence,), as_drawn = moved, reference
             # A sequence on the case's own grid may be registered too, if the file names it.
             if not case.sources[sequence].geometry.matches(base.geometry):
-                own = read_labels(file, scheme=scheme, case_names=names, sources=sources)
+                own = read_labels(source, scheme=scheme, case_names=names, sources=sources)
                 as_drawn = _of_case(own.labels, case)
                 notes.append(
                     f"The reference was drawn on {sequence}, and follows its registration."
@@ -118,7 +120,12 @@ def _add_labels(
         # The numbers of ROIs are no scheme to write labels in.
         is_of_rois = opened.structures and case.scheme not in SCHEMES
         scheme = None if is_of_rois else read.scheme or case.scheme
-        case = replace(case, reference=reference, reference_file=file, scheme=scheme)
+        case = replace(
+            case,
+            reference=reference,
+            reference_file=None if opened.volume.in_memory else file,
+            scheme=scheme,
+        )
     if case.private:
         notes = [note.replace(file.name, "the reference") for note in notes]
         notes = [f"The {note[4:]}" if note.startswith("the ") else note for note in notes]
@@ -131,14 +138,10 @@ def _of_case(labels: LabelMap, case: Case) -> LabelMap:
     return with_exam_mark(replace(labels, record=record), case)
 
 
-def _is_drawn_on_qform(file: Path, base: StoredVolume) -> bool:
+def _is_drawn_on_qform(opened: StoredLabels, base: StoredVolume) -> bool:
     """Check whether a mask lies on the image's qform, as programs built on ITK may write it."""
     qform = base.qform_geometry
-    return (
-        qform is not None
-        and not is_dicom(file)
-        and open_labels(file).volume.geometry.matches(qform)
-    )
+    return qform is not None and not opened.is_dicom and opened.volume.geometry.matches(qform)
 
 
 def _is_brain_mask(labels: LabelMap, image: Array) -> bool:
