@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication
 
 from gliomap.app.rendering.slabs import Projection
 from gliomap.app.state.display.navigation import go_to_next_lesion
@@ -378,7 +378,7 @@ def _edit_handlers(state: ViewerState, controllers: ControllerSet) -> Handlers:
         Command.THRESHOLD: switch_threshold,
         Command.THRESHOLD_HERE: take_threshold,
         **{
-            command: _in_turn(toolbox.release, partial(editor.reshape, how))
+            command: _in_turn(toolbox.release, _leave_number_field, partial(editor.reshape, how))
             for how, command in RESHAPINGS.items()
         },
         Command.UNDO: _in_turn(toolbox.release, editor.undo),
@@ -436,9 +436,15 @@ def _series_handlers(state: ViewerState, controllers: ControllerSet, panes: Pane
     }
 
 
-def _in_turn(first: Callable[[], object], second: Callable[[], object]) -> Callable[[], None]:
+def _leave_number_field() -> None:
+    """Have a number that is being typed taken, and the keys go to the window again."""
+    if isinstance(field := QApplication.focusWidget(), QAbstractSpinBox):
+        field.clearFocus()
+
+
+def _in_turn(*steps: Callable[[], object]) -> Callable[[], None]:
     def run() -> None:
-        first()
-        second()
+        for step in steps:
+            step()
 
     return run

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QDoubleSpinBox, QScrollArea
+from PySide6.QtWidgets import QDoubleSpinBox, QScrollArea, QTabWidget
 from scipy import ndimage
 
 from gliomap.app.rendering.planes import Plane, Slicer
@@ -90,6 +90,21 @@ def test_the_form_chooses_tissue_lesion_and_volume(edited, lesion):
     assert edited.shows("0.81 mL removed, on axial slices 13\N{EN DASH}17.")
     edited.push("Smooth")
     assert edited.shows("No lesion lies")
+
+
+@pytest.mark.parametrize("by_key", [False, True])
+def test_a_distance_that_is_still_being_typed_counts(segmented, lesion, by_key):
+    tab = segmented.tab("Correct")
+    tab.findChild(QTabWidget).setCurrentIndex(1)
+    box = next(b for b in tab.findChildren(QDoubleSpinBox) if b.accessibleName() == "Distance")
+    box.setFocus()
+    box.selectAll()
+    segmented.qtbot.keyClicks(box, "1")
+    segmented.press("Ctrl+G") if by_key else segmented.push("Grow")
+    within = ndimage.distance_transform_edt(~lesion, SPACING) <= 1
+    assert np.array_equal(segmented.tissues > 0, within)
+    segmented.press("Ctrl+Z")  # of the labels, not of the field's text
+    assert np.array_equal(segmented.tissues > 0, lesion)
 
 
 def test_protected_tissue_is_not_counted_as_changed(segmented, lesion):
