@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from gliomap.app.rendering.palette import REGION_NAMES
-from gliomap.app.reports.case_tables import count_specks
+from gliomap.app.reports.case_tables import count_specks, format_diameters
 from gliomap.app.state.case.layer import Layer, measurements_of
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.core.metrics.diameters import Diameters
@@ -107,7 +107,7 @@ def _milliliters(ml: float) -> str:
 
 
 def _diameters_text(diameters: Diameters) -> str:
-    text = f"{diameters.long.length_mm:.1f} \N{MULTIPLICATION SIGN} {diameters.short.length_mm:.1f}"
+    text = format_diameters(diameters)
     return f"{diameters.remark}\n{text if diameters.measurable else f'({text})'}".strip()
 
 
