@@ -16,7 +16,7 @@ from gliomap.app.privacy import Redactor
 from gliomap.app.rendering.key_images import MAX_READER, Arrow, KeyImage, ReportDraft, check_length
 from gliomap.app.reports.case_tables import ON_SPECKS, UNITS, length_rows, lesion_rows, volume_rows
 from gliomap.app.reports.key_image_choice import MAX_LESION_IMAGES, choose_images, overview_images
-from gliomap.app.reports.key_slices import KeySliceRenderer, SlicePicture
+from gliomap.app.reports.key_slices import KeySliceRenderer, SlabSources, SlicePicture
 from gliomap.app.reports.pdf_page import (
     AUTHORSHIP,
     SECTION_GAP,
@@ -161,7 +161,7 @@ def write_case_report(
 
 @dataclass(frozen=True, eq=False)
 class CaseReport:
-    """All that a report is made from. `write_case_report` explains the fields."""
+    """All that a report is made from. `write_case_report` explains all but `to_project`."""
 
     case: Case
     labels: LabelMap
@@ -176,6 +176,7 @@ class CaseReport:
     draft: ReportDraft = field(default_factory=ReportDraft)
     reader: str = ""
     identify: bool = False
+    to_project: SlabSources = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_length("The reader's name", self.reader, MAX_READER)
@@ -232,7 +233,9 @@ class CaseReport:
         grid, lesions = self.case.scan.geometry, measured.listed_lesions.values()
         diameters = [one for lesion in lesions for one in lesion.listed_diameters]
         labels = resample_labels(self.labels, grid)
-        renderer = KeySliceRenderer(self.case, labels, diameters, self.rulers, self.arrows)
+        renderer = KeySliceRenderer(
+            self.case, labels, diameters, self.rulers, self.arrows, self.to_project
+        )
         overview = overview_images(grid, measured)
         cells = [_captioned(renderer.render(key, annotated=False), "") for key in overview]
         chosen = choose_images(renderer, grid, measured, self.draft, self.rulers, self.arrows)

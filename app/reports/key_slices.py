@@ -1,6 +1,6 @@
 """The pictures of a case report's key images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -26,6 +26,10 @@ FOR_DIAMETERS = (Modality.T1C, *FOR_TISSUES)
 MIN_SPAN_MM = 70.0  # of a close-up, so that a small lesion is seen with its surroundings
 _PICTURE_PIXELS = 480  # a side: 200 dots an inch on the page
 _IN_SLICE = 0.501  # voxels from a slice's middle: half of one, and a rounding error
+
+# By an image's name, what its slabs are taken from. A series with thinner slices than the scan's
+# has details between those, which its resampled image lacks.
+SlabSources = Mapping[str, Mapping[Projection, Array]]
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,7 @@ class KeySliceRenderer:
         diameters: Sequence[Diameters],
         rulers: Sequence[Line],
         arrows: Sequence[Arrow],
+        to_project: SlabSources,
     ) -> None:
         scan = case.scan
         # An image of no known sequence goes unnamed, since its name is its file's.
@@ -123,7 +128,7 @@ class KeySliceRenderer:
             **{str(n): v for n, v in scan.images.items()},
         }
         self._scan = replace(scan, images={Modality.T1: unnamed[""]}) if unnamed else scan
-        self._labels, self._arrows = labels, arrows
+        self._labels, self._arrows, self._to_project = labels, arrows, to_project
         self._rulers = [(ruler, RULER_COLOR, "") for ruler in rulers]
         self._diameters = [
             (
@@ -156,7 +161,9 @@ class KeySliceRenderer:
         values = frame.cut(self._images[name])
         if key.projection:
             slab = slab_around(slicer, frame.through, key.slab_mm)
-            values = project(self._images[name], slicer, slab, Projection(key.projection))
+            projection = Projection(key.projection)
+            source = self._to_project.get(name, {}).get(projection, self._images[name])
+            values = project(source, slicer, slab, projection)
             title = f"{name} {key.projection} {len(slab) * slicer.thickness:.3g} mm"
         gray = window.apply(np.nan_to_num(values, nan=window.ends[0]))  # a series may end short
         pixels = frame.resample(gray, Image.Resampling.BICUBIC)

@@ -61,11 +61,12 @@ def report_job(
     def gather(progress: Progress) -> CaseReport:
         from gliomap.app.reports.case_report import CaseReport  # slow to import
 
-        own, measured, images = case(progress), measure(progress), {}
+        own, measured, further = case(progress), measure(progress), {}
         wanted = {image.sequence for image in exam.report.key_images if image.sequence}
         for name in wanted - own.scan.images.keys() - own.other_images.keys():
             with suppress(InputError):  # the report names it, while its key image is kept
-                images[name] = channel_of(name, progress).values(np.asarray)
+                further[name] = channel_of(name, progress)
+        images = {name: channel.values(np.asarray) for name, channel in further.items()}
         return CaseReport(
             replace(own, other_images={**own.other_images, **images}),
             layer.labels,
@@ -76,6 +77,7 @@ def report_job(
             arrows=exam.arrows,
             diameter_warnings=describe_diameters(layer, measured)[1],
             draft=exam.report,
+            to_project={name: channel.to_project for name, channel in further.items()},
         )
 
     return CachedJob(gather)

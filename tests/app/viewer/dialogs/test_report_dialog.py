@@ -1,6 +1,8 @@
 import shutil
 import threading
+from dataclasses import replace
 
+import nibabel as nib
 import numpy as np
 import pypdfium2
 import pytest
@@ -12,6 +14,7 @@ from gliomap.app.cli import main
 from gliomap.app.rendering.key_images import Arrow, LabelStyle
 from gliomap.app.rendering.planes import Plane
 from gliomap.app.rendering.windowing import Window
+from gliomap.app.reports import case_report
 from gliomap.app.reports.case_report import CaseReport
 from gliomap.app.state.case.channels import SUBTRACTION
 from gliomap.app.viewer.command_table import Command
@@ -109,6 +112,29 @@ def test_a_further_series_is_loaded_again_for_its_key_image(viewer, write_case, 
     assert "adc" in pypdfium2.PdfDocument(tmp_path / "a.pdf")[0].get_textpage().get_text_range()
     adc.unlink()
     assert main(command) == 2
+
+
+def test_a_key_images_slab_keeps_what_lies_between_the_exams_slices(
+    viewer, write_case, tmp_path, monkeypatch
+):
+    folder, swi = write_case(), np.full((40, 32, 80), 100, np.int16)
+    swi[18:22, 14:18, 42] = 5  # halfway between two slices
+    nib.save(nib.Nifti1Image(swi, np.diag([1, 1.5, 0.5, 1])), folder / "x_swi.nii")
+    viewer.open(folder)
+    viewer.segment()
+    viewer.state.contrast.show("swi")
+    viewer.settle()
+    viewer.state.camera.cursor = (20, 16, 10)
+    viewer.choose(Command.MINIP)
+    viewer.press("Shift+K")
+    pictures, figure = [], case_report.SliceFigure
+    monkeypatch.setattr(case_report, "SliceFigure", lambda *a: pictures.append(a[0]) or figure(*a))
+    annotations = viewer.state.annotations
+    key = replace(annotations.report.key_images[0], window=Window(50, 100), labels="none")
+    annotations.report = replace(annotations.report, key_images=(key,))
+    wait_for_preview(viewer, open_dialog(viewer))
+    image = next(one.image for one in pictures if "MinIP" in one.sequence)
+    assert image.getpixel((image.width // 2,) * 2) < 30
 
 
 def test_closing_keeps_the_draft_as_unsaved_work(segmented):
