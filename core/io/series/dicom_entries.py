@@ -37,7 +37,7 @@ def dicom_families(
     """Yield each series' number in words, and its volumes.
 
     Left out are those whose key or files are `taken`, and series with no file `within` a path.
-    Those of another than `patient` are refused.
+    Those of another than `patient` are refused, and those of another day get a note.
     """
     seen: Counter[object] = Counter()
     for stacks in split_into_stacks(read_study_headers(study, headers, progress)[0]):
@@ -64,7 +64,8 @@ def dicom_families(
             and (stack[0].count > 1 or candidate.dicom_files not in taken)
         ]
         if volumes:
-            yield title, _entries(volumes, family, label, title, progress)
+            days = {one.date for one in (patient, first.exam) if one and one.date}
+            yield title, _entries(volumes, family, label, title, len(days) > 1, progress)
 
 
 def _problem(stack: Stack, title: str, patient: Exam | None) -> InputError | None:
@@ -84,7 +85,7 @@ def _problem(stack: Stack, title: str, patient: Exam | None) -> InputError | Non
 
 
 def _entries(
-    stacks: list[Stack], family: str, label: str, title: str, progress: Progress
+    stacks: list[Stack], family: str, label: str, title: str, is_other_day: bool, progress: Progress
 ) -> list[SeriesEntry]:
     header = cache(_header)
     b_values = [value_tags(header(stack[0].file), stack[0].index).b_value for stack in stacks]
@@ -98,7 +99,7 @@ def _entries(
             geometry = None
         timing = (scan.repetition, scan.echo) if scan.repetition and scan.echo else None
         is_derived = scan.is_derived or names_a_map(family)
-        opener = partial(_open, stack)
+        opener = partial(_open, stack, is_other_day)
         entries.append(
             SeriesEntry(family, name, label, geometry, opener, timing, is_derived, b_value)
         )
@@ -109,7 +110,7 @@ def _header(file: Path) -> Dataset:
     return read_header(file) or Dataset()
 
 
-def _open(stack: Stack, name: str, progress: Progress) -> OpenedSeries:
+def _open(stack: Stack, is_other_day: bool, name: str, progress: Progress) -> OpenedSeries:
     header: Callable[[Path], Dataset] = cache(_header)
     tags: list[ValueTags] = []
     for frame in stack:
@@ -128,7 +129,12 @@ def _open(stack: Stack, name: str, progress: Progress) -> OpenedSeries:
         for frame, one in zip(stack, tags, strict=True)
     ]
     stored = open_stack(mapped, name, progress)
+    remarks = list(stored.remarks)
     if tags[0].has_table:
-        remark = f"{name} has a table of real-world values, which is not applied."
-        stored = replace(stored, remarks=(*stored.remarks, remark))
+        remarks.append(f"{name} has a table of real-world values, which is not applied.")
+    if is_other_day:
+        remarks.append(
+            f"By its tags, {name} is of another day than the exam. Check that it belongs."
+        )
+    stored = replace(stored, remarks=tuple(remarks))
     return OpenedSeries(stored, tags[0].unit, not tags[0].is_color)

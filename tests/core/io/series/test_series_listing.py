@@ -144,6 +144,16 @@ def test_a_picture_in_color_has_no_values(study):
     assert not found(study)["rCBV"].read().has_values
 
 
+def test_an_added_series_of_another_day_says_so(tmp_path):
+    series(tmp_path / "exam", "FLAIR", 2, StudyDate="20240301")
+    series(tmp_path / "same", "CBV", 5, StudyDate="20240301")
+    series(tmp_path / "earlier", "ADC", 6, StudyDate="20231120")
+    entries = found(tmp_path / "exam", tmp_path / "same", tmp_path / "earlier")
+    assert entries["CBV"].read().notes == ()
+    (note,) = entries["ADC"].read().notes
+    assert "another day" in note
+
+
 def test_bad_series_are_listed_and_refused_when_read(study, tmp_path):
     series(study, "DTI", 5, RAMP[..., :1], ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"])
     series(tmp_path / "other", "ADC", 6, patient="Roe^Richard")
