@@ -79,6 +79,11 @@ class Scan:
     def __repr__(self) -> str:
         return f"<Scan: {', '.join(self.images) or 'no sequence'}; {self.geometry.summary}>"
 
+    @property
+    def motions_key(self) -> frozenset[tuple[Modality, bytes]]:
+        """A value that changes whenever a sequence is moved."""
+        return frozenset((name, motion.tobytes()) for name, motion in self.motions.items())
+
     def as_acquired(self, modality: Modality) -> Volume:
         """Return a sequence on its own grid, as it was before any resampling."""
         return self.originals.get(modality) or Volume(self.images[modality], self.geometry)

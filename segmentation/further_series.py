@@ -39,7 +39,12 @@ class SeriesReader:
 
     def __init__(self, entries: Sequence[SeriesEntry]) -> None:
         self.entries = {entry.name: entry for entry in entries}
-        self._placements: dict[str, Placement] = {}
+        self._placements: dict[object, Placement] = {}
+
+    @property
+    def own_names(self) -> list[str]:
+        """The names of the series that are among the exam's own files."""
+        return [name for name, entry in self.entries.items() if entry.added is None]
 
     def read(self, name: str, case: Case, progress: Progress) -> Series:
         """Read a series, or one of the prepared case's own images, by its name."""
@@ -79,17 +84,18 @@ class SeriesReader:
     ) -> tuple[SeriesEntry, Placement]:
         scan = case.scan
         if not scan.motions and share_lattice(series.volume.geometry, scan.geometry):
-            return entry, left_in_place("it is on the grid of an exam that was registered before")
+            return entry, left_in_place("it is on the exam's own grid, and so taken as registered")
         # An acquired image shows more anatomy than a map, and most without diffusion weighting.
         together = [one for one in self.entries.values() if _are_one_acquisition(one, entry)]
         leader = min(together or [entry], key=lambda one: (one.is_derived, one.b_value or 0))
-        if leader.name not in self._placements:
+        key = leader.name, scan.motions_key
+        if key not in self._placements:
             try:
                 volume = (series if leader is entry else leader.read(progress.silent())).volume
             except InputError:
                 leader, volume = entry, series.volume
-            self._placements[leader.name] = place_series(volume, scan, progress)
-        return leader, self._placements[leader.name]
+            self._placements[key] = place_series(volume, scan, progress)
+        return leader, self._placements[key]
 
 
 def own_series(case: Case, name: str) -> Series | None:
@@ -122,11 +128,7 @@ def _are_one_acquisition(one: SeriesEntry, other: SeriesEntry) -> bool:
 
 
 def find_series(
-    case: Case,
-    wanted: Iterable[SeriesName],
-    progress: Progress | None = None,
-    *,
-    every: bool = False,
+    case: Case, wanted: Iterable[SeriesName], progress: Progress | None = None
 ) -> tuple[SeriesReader, list[str]]:
     """Turn names, names of 4-D series and paths into the names of volumes, with their reader."""
     wanted, entries = list(wanted), list_series(case, (), progress)
@@ -137,18 +139,18 @@ def find_series(
         found = [e.name for e in entries if text in (e.name.casefold(), e.family.casefold())]
         return found or [one for one in own if one.casefold() == text]
 
-    if paths := [Path(name) for name in wanted if not named(name)]:
+    if paths := [name for name in wanted if not named(name)]:
         for path in paths:
-            if not (is_file(path) or is_folder(path)):
+            if not (path and (is_file(Path(path)) or is_folder(Path(path)))):
                 known = list(dict.fromkeys([*(entry.family for entry in entries), *own]))
                 raise InputError(
-                    f"{path} is neither a file nor one of the exam's series: "
+                    f"{path or 'An empty name'} is neither a file nor one of the exam's series: "
                     f"{', '.join(known[:_MOST_NAMES_LISTED])}. Check the spelling."
                 )
         everything = list_series(case, paths, progress)
     else:
         everything = entries
-    names = [entry.name for entry in entries] if every else []
+    names: list[str] = []
     for name in wanted:
         names += named(name) or [one.name for one in everything if one.added == Path(name)]
     return SeriesReader(everything), list(dict.fromkeys(names))
@@ -248,7 +250,7 @@ def measure_series(
     """
     progress, grid = progress or Progress(), case.scan.geometry
     wanted = [series] if isinstance(series, str | os.PathLike) else series or ()
-    reader, names = find_series(case, wanted, progress, every=series is None)
+    reader, names = find_series(case, wanted, progress)
     parts = []
     for name, mask in (regions or {}).items():
         if np.shape(mask) != grid.shape:
@@ -259,5 +261,5 @@ def measure_series(
         parts.append(MeasuredPart(name, None, np.array(np.nonzero(mask)), grid))
     parts += labeled_parts(labels, measure_in_scan(labels, case.scan)) if labels else []
     if series is None:
-        return list(reader.statistics(names, case, parts, progress))
+        return list(reader.statistics(reader.own_names, case, parts, progress))
     return [statistics_of(reader.read(name, case, progress), parts) for name in names]

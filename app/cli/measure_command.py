@@ -86,7 +86,9 @@ def run(arguments: Namespace) -> int:
         found = _find_series(arguments, opened)
         labeled = read_or_segment(arguments, opened)
     measurements, case = _measure(labeled), labeled.case
-    series = _measure_series(*found, labeled, measurements, arguments) if found else []
+    series = (
+        _measure_series(*found, labeled, measurements, every=arguments.all_series) if found else []
+    )
     if output:
         core.save_measurements(measurements, output, case, series=series, overwrite=overwrite)
     if arguments.json:
@@ -116,22 +118,24 @@ def _find_series(arguments: Namespace, case: Case | None) -> tuple[SeriesReader,
         )
     from gliomap.segmentation.further_series import find_series
 
-    return find_series(case, arguments.series, every=arguments.all_series)
+    return find_series(case, arguments.series)
 
 
 def _measure_series(
     reader: SeriesReader,
-    names: list[str],
+    named: list[str],
     labeled: LabeledCase,
     measurements: Measurements,
-    arguments: Namespace,
+    *,
+    every: bool,
 ) -> list[SeriesStatistics]:
     from gliomap.core.metrics.series_statistics import labeled_parts
 
     assert labeled.case is not None
     parts = labeled_parts(labeled.labels, measurements)
+    names = list(dict.fromkeys([*(reader.own_names if every else ()), *named]))
     found = list(reader.statistics(names, labeled.case, parts, core.Progress()))
-    if not arguments.all_series and (problems := [one.problem for one in found if one.problem]):
+    if problems := [one.problem for one in found if one.problem and one.name in named]:
         raise InputError(problems[0])
     return found
 

@@ -6,7 +6,7 @@ from gliomap.app.rendering.palette import REGION_NAMES
 from gliomap.core.metrics.series_statistics import PartStatistics, SeriesStatistics
 
 _SHOWN_PERCENTILES = (5, 25, 75, 95)
-_DIGITS = 4  # significant, of the table's largest number
+_DIGITS = 4  # significant, of the table's largest mean
 _PART_NAMES = {str(region): name for region, name in REGION_NAMES.items()}
 
 

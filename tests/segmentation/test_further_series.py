@@ -16,6 +16,7 @@ from gliomap.core import (
     InputError,
     LabelMap,
     Modality,
+    Progress,
     Region,
     Scan,
     Tissue,
@@ -26,7 +27,8 @@ from gliomap.core import (
 )
 from gliomap.core.geometry.alignment import align
 from gliomap.sample_data import synthetic_case
-from gliomap.segmentation import load_series, measure_series, nudged
+from gliomap.segmentation import load_series, measure_series, nudged, with_motion
+from gliomap.segmentation.further_series import find_series
 from gliomap.segmentation.preparation.registration.motion import largest_move
 
 GRID = Geometry((30, 24, 12), np.diag([1.0, 1.5, 2.0, 1.0]))
@@ -155,6 +157,9 @@ def test_the_command_measures_series_on_request(tmp_path, folder, capsys):
     assert [one["name"] for one in json.loads(printed.out)["series"]] == ["adc", "swi"]
     assert "damaged" in printed.err
     assert main([*command, "--series", "swi"]) != 0
+    assert main([*command, "--all-series", "--series", "swi"]) != 0
+    assert main([*command, "--series", ""]) != 0  # an unset variable, and not this folder
+    assert "neither a file" in capsys.readouterr().err
     assert main(["measure", command[-1], "--all-series"]) != 0
 
 
@@ -190,6 +195,16 @@ def test_a_moved_acquisition_is_registered_as_one(tmp_path, head):
     assert np.array_equal(weighted.motion, plain.motion)
     assert "dwi b=0 was registered to T1" in weighted.notes[0]
     assert np.array_equal(weighted.volume.voxels, noise.astype(np.float32))
+
+
+def test_a_series_follows_a_sequence_that_is_moved_by_hand(tmp_path, head):
+    voxels, grid, _ = acquired(head, 0)
+    reader, (name,) = find_series(head[0], [save(tmp_path / "dwi.nii", voxels, grid)])
+    assert np.array_equal(reader.read(name, head[0], Progress()).motion, np.eye(4))
+    shift = nudged(np.eye(4), (0, 0, 0), (8, 0, 0), (0, 0, 0))
+    motion = reader.read(name, with_motion(head[0], Modality.T1, shift), Progress()).motion
+    center = grid.to_world(np.array(grid.shape) / 2)
+    assert largest_move(np.linalg.inv(shift) @ motion, center) < 2.5
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,7 @@ class SeriesLoader:
             state.series.changed,
             state.timeline.exams_changed,
             state.timeline.open_key_changed,
+            state.current.opened_changed,
             state.comparison.changed,
             state.layout.mode_changed,
             state.segmentations.shown_changed,
@@ -149,7 +150,13 @@ class SeriesLoader:
         if is_map_name(name):
             return exam.shown
         entry = self._series.listed.get(exam.key, {}).get(name)
-        return entry and (exam.opened.fingerprints, entry.added, entry.label)
+        opened = exam.opened  # it is registered to the sequences, wherever they lie now
+        return entry and (
+            opened.fingerprints,
+            opened.case.scan.motions_key,
+            entry.added,
+            entry.label,
+        )
 
     def _drop_outdated(self) -> None:
         series, exams = self._series, {exam.key: exam for exam in self._state.timeline.exams}
@@ -158,9 +165,9 @@ class SeriesLoader:
         kept, room = {}, _MOST_KEPT_VOXELS
         for (key, name), source in reversed(self._sources.items()):
             if key in exams and source == self._source(exams[key], name):
-                is_spare = (key, name) not in wanted and series.ready(exams[key], name)
-                room -= exams[key].opened.geometry.voxel_count if is_spare else 0
-                if room >= 0 or not is_spare:
+                spare = None if (key, name) in wanted else series.ready(exams[key], name)
+                room -= spare.voxel_count if spare else 0
+                if room >= 0 or not spare:
                     kept[key, name] = source
         self._sources = dict(reversed(kept.items()))
         with series.transaction():

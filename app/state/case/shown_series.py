@@ -28,6 +28,13 @@ class ShownSeries:
     channel: Channel
     style: ColorStyle
 
+    @property
+    def voxel_count(self) -> int:
+        """How many voxels it holds: on its own grid, and for the views."""
+        arrays = self.series.volume.voxels, self.channel.values(np.asarray)
+        sizes = {id(one): one.size for one in (*arrays, *self.channel.to_project.values())}
+        return sum(sizes.values())
+
     @classmethod
     def of(cls, series: Series, grid: Geometry, progress: Progress) -> "ShownSeries":
         """Resample a series for display. Its values are always looked up on its own grid."""

@@ -2,6 +2,7 @@
 
 import csv
 import math
+from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 
 from gliomap.app.rendering.planes import Plane
 from gliomap.app.rendering.slabs import Projection
+from gliomap.app.state.background import series_loader
 from gliomap.app.state.case.channels import Channel
 from gliomap.app.state.case.exam_work import ExamWork
 from gliomap.app.state.case.layer import Layer
@@ -19,10 +21,11 @@ from gliomap.app.state.display.slab_view import Slab, SlabProjector, describe_sl
 from gliomap.app.state.workspace.workspace_contents import Workspace
 from gliomap.app.state.workspace.workspace_file import read_workspace, write_workspace
 from gliomap.app.viewer.command_table import Command
-from gliomap.core import Tissue, load_case
+from gliomap.core import Modality, Tissue, load_case
 from gliomap.sample_data import synthetic_case
-from gliomap.segmentation import segment
+from gliomap.segmentation import further_series, nudged, segment, with_motion
 from gliomap.segmentation.editing.clusters import cluster_map
+from gliomap.segmentation.preparation.registration.series_motion import Placement
 
 AFFINE = np.diag([1.0, 1.5, 2.0, 1.0])
 IN_LESION, HEALTHY, BEYOND = (8, 22, 14), (28, 10, 14), (28, 10, 18)
@@ -235,6 +238,26 @@ def test_an_added_file_that_is_away_is_told_of_and_stays_linked(exam, new_viewer
     last.push("Forget it")
     assert not last.shows("An added series was not found")
     assert last.window.controllers.saver.unsaved
+
+
+def test_a_series_is_placed_again_once_a_sequence_has_moved(exam, monkeypatch):
+    exam.press("F7")
+    assert exam.shows("adc lies where")
+    monkeypatch.setattr(further_series, "place_series", lambda *_: Placement(np.eye(4), "moved"))
+    now = exam.state.timeline.open_exam
+    shift = nudged(np.eye(4), (0, 0, 0), (4, 0, 0), (0, 0, 0))
+    case = with_motion(now.opened.case, Modality.T2, shift)
+    exam.state.timeline.put(replace(now, opened=now.opened.with_prepared(case)))
+    exam.settle()
+    assert exam.shows("adc moved.")
+
+
+@pytest.mark.parametrize(("room", "is_kept"), [(40 * 32 * 37, True), (40 * 32 * 36, False)])
+def test_a_series_out_of_sight_counts_with_both_its_grids(exam, monkeypatch, room, is_kept):
+    monkeypatch.setattr(series_loader, "_MOST_KEPT_VOXELS", room)
+    pick(exam, exam.view(), "adc")
+    pick(exam, exam.view(), "As usual")
+    assert ("adc" in exam.state.series.loaded[0]) == is_kept
 
 
 def test_a_bad_file_is_refused_and_not_kept(exam, tmp_path):
