@@ -27,7 +27,8 @@ class MissingPath:
 
     def is_named_as(self, path: Path) -> bool:
         """Tell whether a path has its last name."""
-        return self.record["absolute"][-1:] == _stored([path.name], bool(self.record["private"]))
+        last = _parts(self.record["absolute"])[-1:]
+        return last == _stored([path.name], bool(self.record["private"]))
 
 
 def _name_hash(name: str) -> str:
