@@ -14,10 +14,13 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 class TableWidget(QTableWidget):
     """A read-only table of text, which scrolls beyond `shown_rows`.
 
-    The `wide_column` takes the width that is left, and its text lies at the left.
+    The `wide_column` takes the width that is left, and its text lies at the left. Without one,
+    no text is cut short, and the table scrolls sideways.
     """
 
-    def __init__(self, name: str, shown_rows: int = _MAX_SHOWN_ROWS, wide_column: int = 0) -> None:
+    def __init__(
+        self, name: str, shown_rows: int = _MAX_SHOWN_ROWS, wide_column: int | None = 0
+    ) -> None:
         super().__init__()
         self._shown_rows, self._wide_column = shown_rows, wide_column
         self.rows: Rows = []
@@ -43,16 +46,17 @@ class TableWidget(QTableWidget):
         self.rows, (heading, *body) = rows, rows
         self.setColumnCount(len(heading))
         self.setRowCount(len(body))
-        line = self.fontMetrics().height()
+        line, last_at_left = self.fontMetrics().height(), self._wide_column or 0
         for index, text in enumerate(heading):
-            self.setHorizontalHeaderItem(index, _item(text, index <= self._wide_column))
+            self.setHorizontalHeaderItem(index, _item(text, index <= last_at_left))
         for number, cells in enumerate(body):
             self.setRowHeight(number, line * (1 + max(text.count("\n") for text in cells)) + 7)
             for index, text in enumerate(cells):
-                self.setItem(number, index, _item(text, index <= self._wide_column))
+                self.setItem(number, index, _item(text, index <= last_at_left))
         self.resizeColumnsToContents()
         header = self.horizontalHeader()
-        header.setSectionResizeMode(self._wide_column, QHeaderView.ResizeMode.Stretch)
+        if self._wide_column is not None:
+            header.setSectionResizeMode(self._wide_column, QHeaderView.ResizeMode.Stretch)
         shown = sum(map(self.rowHeight, range(min(len(body), self._shown_rows))))
         self.setFixedHeight(header.sizeHint().height() + shown + (12 if len(heading) > 5 else 2))
 

@@ -31,7 +31,7 @@ class StatisticsView(StatePanel):
             state.annotations.drawn_regions_changed,
             state.timeline.anonymous_changed,
         )
-        self.table = TableWidget("Statistics")
+        self.table = TableWidget("Statistics", wide_column=None)
         self.table.cellClicked.connect(self._go_to_row)
         self._notes, self._problem = Paragraphs("muted"), Paragraphs("warning")
         self._remove = button("Remove region", self._remove_region)
