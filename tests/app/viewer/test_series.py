@@ -144,11 +144,12 @@ def test_regions_are_measured_moved_undone_and_exported(exam, tmp_path):
     assert (means["region 2"], means["whole"]) == ("1025.5", "600.0")
 
 
-def test_long_numbers_leave_the_names_of_the_parts_whole(exam):
+def test_a_narrow_table_leaves_the_names_of_the_parts_whole(exam):
+    exam.segment()
     exam.press("F7")
     widget = exam.window.series_panel.statistics.table
-    widget.show_rows([["", *"ABCDEFGH"], ["Whole tumor", *["0.000000000812345"] * 8]])
-    exam.qtbot.wait(1)
+    widget.setFixedWidth(250)
+    exam.qtbot.wait(20)
     assert widget.columnWidth(0) > widget.fontMetrics().horizontalAdvance("Whole tumor")
 
 
