@@ -28,6 +28,7 @@ from gliomap.app.cli.arguments.method_options import (
     given_settings,
 )
 from gliomap.app.cli.arguments.output_options import OVERWRITE_FLAGS, add_overwrite_option
+from gliomap.app.cli.arguments.statistics_options import add_statistics_options, given_analysis
 from gliomap.app.cli.printing import check_warnings, format_number, print_notes, print_table
 from gliomap.app.cli.remedies import error_with_flags, with_flags
 from gliomap.app.cli.startup import quick_imports
@@ -69,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         metavar="OUT",
         required=True,
-        help="the folder for <run>/<case ID>.nii.gz, results.csv and report.html",
+        help="the folder for <run>/<case ID>.nii.gz, the tables, the figures and report.html",
     )
     add_scheme_option(parser, "--labels", "how to number the tissues (default: as each case does)")
     add_scheme_option(
@@ -104,6 +105,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"cases to work on at once (default: one a core, at most {_MAX_DEFAULT_JOBS})",
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
+    add_statistics_options(parser)
     _add_following_options(parser)
     add_method_options(parser, repeatable=True)
 
@@ -164,6 +166,7 @@ def run(arguments: Namespace) -> int:
         follow_references=arguments.follow_references,
         same_patient=arguments.same_patient,
         basis=Basis(arguments.basis or Basis.PRODUCTS),
+        analysis=given_analysis(arguments),
     )
     with closing(_BatchDisplay()) as display:
         progress = Progress(display.show_stage)

@@ -1,7 +1,26 @@
 """What tells that two exams are of one patient."""
 
-from gliomap.core import Case, CaseEntry
+import re
+
+from gliomap.core import Case, CaseEntry, InputError
 from gliomap.core.io.discovery.patient_groups import bids_dataset, keys_in_names
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Compile a patient pattern, or raise `InputError`."""
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise InputError(
+            f"The patient pattern {pattern!r} is no regular expression: {error}. Correct it."
+        ) from error
+
+
+def pattern_key(pattern: re.Pattern[str], path: str, shown: str) -> str:
+    """Return what a patient pattern matches in a path, which an error calls `shown`."""
+    if not (match := pattern.search(path)):
+        raise InputError(f"The patient pattern does not match {shown}. Widen the pattern.")
+    return f"pattern {match.groups() or match[0]}"
 
 
 def lasting_keys(case: Case, entry: CaseEntry) -> set[str]:

@@ -2,26 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TypeVar
 
+from gliomap.app.reports.cohort.analysis.analysis_options import AnalysisOptions, baselines_of
+from gliomap.app.reports.cohort.cohort_files import TABLES
 from gliomap.core.errors import InputError, SchemeNeeded
 from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import find_scheme
 from gliomap.segmentation.parameters import Method, Parameter, Value
 from gliomap.segmentation.registry import find_method
 
-RunOrName = TypeVar("RunOrName")
-
 PREDICTIONS = "predictions"
 REFERENCE = "reference"  # stands for a run's name where the references are followed
 MAX_RUNS = 500  # a mistyped range is refused at once
-_MAX_RUNS_ALL_COMPARED = 6  # the number of pairs grows with its square
 
 _NAMED = re.compile(r"([\w.+-]+)=(.+)", re.DOTALL)
 _BEFORE_SETTING = re.compile(r"[:,]\s*(?=[\w-]+=)")
@@ -130,6 +128,8 @@ class Plan:
         Follow a patient's exams even if their tags or their brains differ.
     basis
         The measure that gives the response.
+    analysis
+        The baseline run, the primary measure and the covariates of the statistics.
 
     Raises
     ------
@@ -164,6 +164,7 @@ class Plan:
     follow_references: bool = False
     same_patient: bool = False
     basis: Basis = Basis.PRODUCTS
+    analysis: AnalysisOptions = field(default_factory=AnalysisOptions)
 
     def __post_init__(self) -> None:
         schemes = (self.scheme, self.reference_scheme, self.prediction_scheme)
@@ -176,7 +177,7 @@ class Plan:
         options = self.visit_table, self.follow_references, self.same_patient
         if not self.follow and (any(options) or self.basis != Basis.PRODUCTS):
             raise InputError("These options are for following patients. Also give `follow=True`.")
-        taken = Counter([self.table.name, self.report.name, self.follow_up_table.name])
+        taken = Counter([self.table.name, self.report.name, self.follow_up_table.name, *TABLES])
         taken.update([REFERENCE] * self.follow_references)
         taken.update(run.name.casefold() for run in self.runs)
         for run in self.runs:
@@ -213,7 +214,7 @@ class Plan:
 
     @property
     def baselines(self) -> tuple[Run, ...]:
-        """The runs that each later one is compared with: all, or of many only the first."""
+        """The runs that each later one's Dice is taken with: all, or of many only the first."""
         return baselines_of(self.runs)
 
     def folder(self, run: Run) -> Path:
@@ -223,11 +224,6 @@ class Plan:
     def labels(self, run: Run, case: str) -> Path:
         """Return the path of a run's label file for a case."""
         return self.folder(run) / f"{case}.nii.gz"
-
-
-def baselines_of(runs: Sequence[RunOrName]) -> tuple[RunOrName, ...]:
-    """Return the runs that each later one is compared with: all, or of many only the first."""
-    return tuple(runs if len(runs) <= _MAX_RUNS_ALL_COMPARED else runs[:1])
 
 
 def plan_runs(

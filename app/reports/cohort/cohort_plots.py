@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gliomap.app.reports.cohort.cohort_analysis import Distribution
+from gliomap.app.reports.cohort.analysis.distributions import Distribution
 
 Ranked = TypeVar("Ranked")
 
@@ -37,9 +37,7 @@ class PlotAxis:
     @classmethod
     def logarithmic(cls, distributions: Iterable[Distribution]) -> "PlotAxis":
         """Make a logarithmic axis that holds all the values."""
-        return cls(
-            max([10.0, *(max(distribution.values.values()) for distribution in distributions)])
-        )
+        return cls(max([10.0, *(float(one.known.max()) for one in distributions)]))
 
     @property
     def ticks(self) -> list[float]:
@@ -55,9 +53,7 @@ class PlotAxis:
 
     def quartiles(self, distribution: Distribution) -> list[float]:
         """Return the positions of the three quartiles."""
-        return [
-            self.at(q) for q in np.quantile(list(distribution.values.values()), [0.25, 0.5, 0.75])
-        ]
+        return list(map(self.at, distribution.quartiles))
 
     def dots(self, distribution: Distribution) -> list[CaseDot]:
         """Place every case, or of many those at evenly spaced ranks, the extremes included."""

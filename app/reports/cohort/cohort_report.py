@@ -1,5 +1,6 @@
 """`report.html`: one page on a batch, which needs no other file and runs no script."""
 
+import base64
 import datetime
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,21 +10,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gliomap.app.rendering.palette import AGREEMENT_COLORS, REGION_NAMES, TISSUE_NAMES
 from gliomap.app.reports.cohort import response_plots
-from gliomap.app.reports.cohort.cohort_analysis import (
-    METRICS,
-    CohortAnalysis,
-    Distribution,
-    ScoreMetric,
-)
+from gliomap.app.reports.cohort.analysis.cohort_analysis import CohortAnalysis
+from gliomap.app.reports.cohort.analysis.cohort_measures import LESION_COUNTS
+from gliomap.app.reports.cohort.analysis.cohort_statistics import MAX_EXACT_CASES, p_text
+from gliomap.app.reports.cohort.analysis.distributions import Distribution
+from gliomap.app.reports.cohort.analysis.patient_bootstrap import RESAMPLES
+from gliomap.app.reports.cohort.analysis.score_metrics import ScoreMetric
 from gliomap.app.reports.cohort.cohort_plots import MAX_DOTS, PlotAxis
-from gliomap.app.reports.cohort.cohort_statistics import MAX_EXACT_CASES, RESAMPLES
 from gliomap.app.reports.cohort.outcomes import Outcome, summarize
+from gliomap.app.reports.cohort.paper.bland_altman import bland_altman_figure
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 from gliomap.app.reports.follow_up.chart_series import CATEGORY_COLORS
 from gliomap.app.reports.follow_up.follow_up_tables import CATEGORY_NAMES
 from gliomap.core import OutputKind, Region
 from gliomap.core.io.files.outputs import write_output
 from gliomap.core.metrics.agreement import Agreement
+from gliomap.core.metrics.surface_distance import MISSING_REGION_MM
 from gliomap.core.tissues import TISSUE_COLORS
 from gliomap.core.version import VERSION
 
@@ -34,19 +36,18 @@ _MAX_PICTURES = 40
 
 def save_cohort_report(
     path: Path,
-    outcomes: Sequence[Outcome],
+    cohort: CohortAnalysis,
     *,
-    baselines: Sequence[str],
-    picture_of: Callable[[Outcome], str],
+    picture_of: Callable[[Outcome], str] | None = None,
     notes: Sequence[str] = (),
     patients: Sequence[PatientOutcome] = (),
     overwrite: bool = False,
 ) -> None:
     """Write the report of a batch as one HTML file.
 
-    `baselines` name the runs that each later one is compared with. `picture_of` gives a result's
-    JPEG in Base64, or an empty string; it is asked only for the few that are shown. `notes` are
-    about the batch as a whole, and `patients` are those that were followed.
+    `picture_of` gives a result's JPEG in Base64, or an empty string; it is asked only for the few
+    that are shown. `notes` are about the batch as a whole, and `patients` are those that were
+    followed.
     """
     environment = Environment(
         loader=PackageLoader("gliomap.app.reports.cohort", "."),
@@ -55,7 +56,7 @@ def save_cohort_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    cohort = CohortAnalysis(outcomes, baselines)
+    outcomes, agreement = cohort.outcomes, bland_altman_figure(cohort, MAX_DOTS)
     page = environment.get_template("cohort_report.html").generate(
         version=VERSION,
         date=datetime.date.today(),
@@ -71,12 +72,15 @@ def save_cohort_report(
         learned=_listing(outcomes, lambda outcome: "In training" if outcome.in_training else ""),
         by_region=_by_region,
         summaries=summarize(outcomes),
-        all_compared=len(baselines) == len(cohort.runs),
+        bland_altman=agreement and base64.b64encode(agreement.svg()).decode(),
+        lesion_counts=LESION_COUNTS,
+        p_text=p_text,
+        worst_mm=MISSING_REGION_MM,
         picture_count=max(1, min(_MAX_PICTURES_PER_RUN, _MAX_PICTURES // len(cohort.runs))),
         picture=picture_of,
         median=median,
         PlotAxis=PlotAxis,
-        measures=METRICS,
+        measures=cohort.metrics,
         regions={region: REGION_NAMES[region] for region in Region},
         tissue_colors={TISSUE_NAMES[tissue]: color for tissue, color in TISSUE_COLORS.items()},
         difference_colors={
@@ -101,9 +105,9 @@ def save_cohort_report(
 
 
 def _by_region(
-    distributions: Callable[..., list[Distribution]], *metric: ScoreMetric
+    distributions: Callable[..., list[Distribution]], *first: ScoreMetric | str
 ) -> list[tuple[str, list[Distribution]]]:
-    return [(REGION_NAMES[region], distributions(*metric, region)) for region in Region]
+    return [(REGION_NAMES[region], distributions(*first, region)) for region in Region]
 
 
 def _listing(

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from gliomap.app.reports.cohort.cohort_files import check_summary_files
 from gliomap.app.reports.cohort.outcomes import Outcome, Outcomes
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 from gliomap.app.workflows.batch.batch_inputs import check_models, list_cases, make_paths_absolute
@@ -22,6 +23,7 @@ from gliomap.app.workflows.batch.following.cohort_patients import (
     CohortPatient,
     find_patients,
     following_hint,
+    planned_visits,
 )
 from gliomap.app.workflows.batch.following.follow_cohort import (
     OnPatient,
@@ -46,6 +48,7 @@ from gliomap.app.workflows.batch.scheduling import run_tasks, write_report
 from gliomap.app.workflows.batch.workers.dask_workers import DaskWorkers
 from gliomap.app.workflows.batch.workers.local_workers import LocalWorkers
 from gliomap.app.workflows.cohorts import is_left_out_number, left_out_names, left_out_note
+from gliomap.app.workflows.grouping.cohort_grouping import CohortGrouping
 from gliomap.app.workflows.plan import Plan
 from gliomap.app.workflows.reference_schemes import settle_references
 from gliomap.core import CaseEntry, CaseSearch, InputError, Progress
@@ -66,7 +69,7 @@ def run_batch(
     on_note: Callable[[str], None] | None = None,
     on_patient: OnPatient | None = None,
 ) -> Outcomes:
-    """Do each run of a plan on each case, and write the labels, the table and the report.
+    """Do each run of a plan on each case, and write the labels, the tables and the report.
 
     A bad case stops nothing, and what an earlier batch made from the same inputs is reused. The
     rows of earlier batches stay in the table and the report. With `plan.follow`, each patient is
@@ -132,7 +135,9 @@ def run_batch(
         notes += on_tables
         check_follow_up_table(plan)
     check_output_location(search.cases, plan)
-    EarlierBatches(plan)  # refuses before any folder is made
+    _check_outputs(plan)
+    root = cases if isinstance(cases, str | os.PathLike) else None
+    grouping = CohortGrouping(plan.analysis, planned_visits(plan, patients_only=True), root)
     inputs = (file for entry in search.cases for file in entry.inputs)
     key = KeyFile(plan.key_file, plan, inputs) if plan.key_file else None
     logger.info("The batch has %d cases and %d runs.", len(tasks), len(plan.runs))
@@ -151,7 +156,9 @@ def run_batch(
             )
         earlier = EarlierBatches(plan)
         others = other_names(search.cases, names, plan) if earlier.outcomes else {}
-        table = ResultsTable(plan, tasks, earlier, {name: tasks[at] for name, at in others.items()})
+        renamed = {name: tasks[at] for name, at in others.items()}
+        table = ResultsTable(plan, tasks, earlier, renamed, grouping)
+        notes += table.groups.notes
         tasks = [replace(task, earlier=table.name_holders(task.name)) for task in tasks]
         if withheld := table.withheld_count():
             notes.append(
@@ -195,10 +202,20 @@ def run_batch(
             write_follow_up_table(followed, plan)
         earlier.back_up_report()
         may_replace = earlier.may_replace(plan.report)
-        write_report(rows, followed, plan, local, progress, [*notes, *on_earlier], may_replace)
+        notes += on_earlier
+        subgroups = table.groups.subgroups
+        write_report(rows, followed, subgroups, plan, local, progress, notes, may_replace)
     tables = f"{table.path}, {plan.follow_up_table}" if patients else table.path
-    tell(f"Wrote {tables} and {plan.report}.")
+    tell(f"Wrote {tables} and {plan.report}. The summary and the figures are beside them.")
     return Outcomes(table.new_outcomes())
+
+
+def _check_outputs(plan: Plan) -> None:
+    """Refuse, before any folder is made, a file that is to be kept or a baseline that is no run."""
+    shown = (o for o in EarlierBatches(plan).outcomes if o.is_numbered or not plan.number_cases)
+    plan.analysis.check_baseline([*(run.name for run in plan.runs), *(o.run for o in shown)])
+    has_covariates = bool(plan.analysis.covariates)
+    check_summary_files(plan.output, overwrite=plan.overwrite, has_covariates=has_covariates)
 
 
 def _plan_tasks(entries: Sequence[CaseEntry], plan: Plan, progress: Progress) -> list[CaseTask]:

@@ -9,6 +9,7 @@ from gliomap.app.reports.cohort.outcomes import Outcome, write_table
 from gliomap.app.workflows.batch.case_task import CaseTask
 from gliomap.app.workflows.batch.earlier_batches import EarlierBatches, is_locked
 from gliomap.app.workflows.batch.name_holders import NameHolder
+from gliomap.app.workflows.grouping.cohort_grouping import CohortGrouping
 from gliomap.app.workflows.plan import Plan
 from gliomap.core import InputError, OverwriteNeeded
 
@@ -27,6 +28,8 @@ class ResultsTable:
     ----------
     path
         Where the rows are: `results.csv`, or a file beside it if that could not be written.
+    groups
+        The patients and the subgroups of all cases that the table shows.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class ResultsTable:
         tasks: Sequence[CaseTask],
         earlier: EarlierBatches,
         renamed: Mapping[str, CaseTask],
+        grouping: CohortGrouping,
     ) -> None:
         self.path = plan.table
         self._plan, self._earlier = plan, earlier
@@ -54,6 +58,8 @@ class ResultsTable:
         for name, task in renamed.items():
             if name in self._cases:
                 self._former_names.setdefault(task.name, []).append(name)
+        shown = (o for o in earlier.outcomes if self._may_show(o) and o.case not in renamed)
+        self.groups = grouping.group({task.name: task.entry for task in tasks}, shown)
 
     def name_holders(self, case: str) -> dict[str, NameHolder]:
         """Return what is known of the exams that have rows under a case's name or a former one."""
@@ -68,7 +74,7 @@ class ResultsTable:
 
     def new_outcomes(self) -> list[Outcome]:
         """Return this batch's outcomes so far, in the order of its cases."""
-        return [outcome for name in self._names for outcome in self._new.get(name, ())]
+        return [self.groups.assigned(o) for name in self._names for o in self._new.get(name, ())]
 
     def withheld_count(self) -> int:
         """Count the earlier cases that are not shown, since their names are to be hidden."""
@@ -169,7 +175,7 @@ class ResultsTable:
     def _all(self) -> list[Outcome]:
         own = set(self._names)
         names = [*(name for name in self._cases if name not in own), *self._names]
-        return [outcome for name in names for outcome in self._cases.get(name, ())]
+        return [self.groups.assigned(o) for name in names for o in self._cases.get(name, ())]
 
     def _may_show(self, outcome: Outcome) -> bool:
         return outcome.is_numbered or not self._plan.number_cases

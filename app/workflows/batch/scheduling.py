@@ -9,12 +9,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
-from gliomap.app.reports.cohort.outcomes import Outcome, by_run
+from gliomap.app.reports.cohort.analysis.distributions import Subgroup
+from gliomap.app.reports.cohort.outcomes import Outcome
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
 from gliomap.app.workflows.batch.case_task import CaseTask
 from gliomap.app.workflows.batch.records import ResultRecord
 from gliomap.app.workflows.batch.workers.worker_pool import Result, WorkerDied
-from gliomap.app.workflows.plan import Plan, baselines_of
+from gliomap.app.workflows.plan import Plan
 from gliomap.core import InputError, Progress
 
 WAITING = "Waiting for the cluster's workers"
@@ -121,15 +122,17 @@ def _attempts(task: CaseTask) -> Attempts[Outcome]:
 def write_report(
     outcomes: list[Outcome],
     patients: Sequence[PatientOutcome],
+    subgroups: Sequence[Subgroup],
     plan: Plan,
     workers: WorkerBackend,
     progress: Progress,
     notes: Sequence[str],
     overwrite: bool,
 ) -> None:
-    """Have a worker write the cohort report, so that it can be cancelled."""
+    """Have a worker write the cohort's report, tables and figures, so that it can be cancelled."""
+    job = partial(_save_report, outcomes, patients, subgroups, plan, notes, overwrite)
     for _ in range(2):  # a worker may have died while it was idle
-        future = workers.submit(partial(_save_report, outcomes, patients, plan, notes, overwrite))
+        future = workers.submit(job)
         while not wait([future], _POLL_SECONDS).done:
             progress.check()
         with suppress(WorkerDied):
@@ -143,18 +146,20 @@ def write_report(
 def _save_report(
     outcomes: list[Outcome],
     patients: Sequence[PatientOutcome],
+    subgroups: Sequence[Subgroup],
     plan: Plan,
     notes: Sequence[str],
     overwrite: bool,
 ) -> None:
-    from gliomap.app.reports.cohort.cohort_report import save_cohort_report
+    from gliomap.app.reports.cohort.analysis.cohort_analysis import CohortAnalysis
+    from gliomap.app.reports.cohort.cohort_outputs import save_cohort_outputs
 
-    save_cohort_report(
-        plan.report,
-        outcomes,
-        baselines=baselines_of(list(by_run(outcomes))),
+    save_cohort_outputs(
+        plan.output,
+        CohortAnalysis(outcomes, plan.analysis, subgroups),
         notes=notes,
         patients=patients,
-        overwrite=overwrite,
         picture_of=lambda outcome: ResultRecord(plan, outcome.run, outcome.case).picture(),
+        overwrite=plan.overwrite,
+        overwrite_report=overwrite,
     )

@@ -8,9 +8,9 @@ from pathlib import Path
 from types import MappingProxyType
 
 from gliomap.app.workflows.cohorts import find_cohort, left_out_names, left_out_note, no_case_error
-from gliomap.app.workflows.patient_keys import lasting_keys
+from gliomap.app.workflows.patient_keys import compile_pattern, lasting_keys
 from gliomap.app.workflows.reference_schemes import settle_references
-from gliomap.app.workflows.training.patients import compile_pattern, number_patients, patient_keys
+from gliomap.app.workflows.training.patients import number_patients, patient_keys
 from gliomap.app.workflows.training.training_cases import (
     Skipped,
     TrainingCases,

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gliomap.core import Case, InputError
+from gliomap.app.workflows.patient_keys import pattern_key
+from gliomap.core import Case
 from gliomap.core.geometry.volume import Array
 from gliomap.core.io.discovery.patient_groups import keys_in_names
 from gliomap.segmentation.imaging.filters import blur, downsample, whole_box
@@ -15,16 +16,6 @@ from gliomap.segmentation.imaging.working_grid import SPACING
 
 _THUMBNAIL = 16  # voxels along each side
 _SAME_SCAN = 0.8  # thumbnails with a higher dot product show the same scan
-
-
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """Compile a patient pattern, or raise `InputError`."""
-    try:
-        return re.compile(pattern)
-    except re.error as error:
-        raise InputError(
-            f"The patient pattern {pattern!r} is no regular expression: {error}. Correct it."
-        ) from error
 
 
 def patient_keys(case: Case, path: str, pattern: re.Pattern[str] | None) -> set[str]:
@@ -36,9 +27,7 @@ def patient_keys(case: Case, path: str, pattern: re.Pattern[str] | None) -> set[
     if case.exam.patient_id:
         keys.add(f"tag {case.exam.patient_id}")
     if pattern:
-        if not (match := pattern.search(path)):
-            raise InputError(f"The patient pattern does not match {path}. Widen the pattern.")
-        keys.add(f"pattern {match.groups() or match[0]}")
+        keys.add(pattern_key(pattern, path, path))
     return keys
 
 

@@ -97,6 +97,7 @@ COMMENT_PLACES = {
     ".csv": CommentPlace("all", _csv),
     ".html": _MARKUP,
     ".svg": _MARKUP,
+    ".tex": CommentPlace("end", lambda end, comment: end + b"% " + comment + b"\n"),
     ".txt": _TEXT,
     ".label": _TEXT,
 }

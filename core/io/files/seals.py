@@ -41,6 +41,7 @@ class OutputKind(StrEnum):
     FOLLOW_UP = "followup"
     TABLE = "table"
     RESULTS = "results"
+    SUMMARY = "summary"
     KEY = "key"
     DECISIONS = "decisions"
     REPORT = "report"

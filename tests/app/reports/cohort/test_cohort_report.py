@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gliomap.app.reports.cohort.cohort_analysis import METRICS, CohortAnalysis
+from gliomap.app.reports.cohort.analysis.cohort_analysis import CohortAnalysis
+from gliomap.app.reports.cohort.analysis.score_metrics import METRICS
 from gliomap.app.reports.cohort.cohort_picture import draw_picture
 from gliomap.app.reports.cohort.cohort_report import save_cohort_report
 from gliomap.app.reports.cohort.outcomes import Outcome
@@ -25,15 +26,15 @@ def scored(case, run, dice, regions=(WHOLE,), **more):
 class Page(HTMLParser):
     def __init__(self, outcomes, folder):
         super().__init__()
-        names = dict.fromkeys(outcome.run for outcome in outcomes)
         path = folder / "report.html"
-        save_cohort_report(path, outcomes, baselines=list(names), picture_of=lambda _: "")
+        save_cohort_report(path, CohortAnalysis(outcomes))
         self.tags, self.links, self.ids, self.text = [], [], set(), ""
         self.feed(path.read_text("utf-8"))
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)
         self.links += [value for name, value in attrs if name in ("href", "src")]
+        self.links = [link for link in self.links if not link.startswith("data:")]
         self.ids |= {f"#{value}" for name, value in attrs if name == "id"}
 
     def handle_data(self, data):
@@ -43,12 +44,12 @@ class Page(HTMLParser):
 def test_pairs_go_by_case_and_the_correction_covers_the_regions():
     first = [scored(case, "a", case / 20, tuple(Region)) for case in range(10)]
     second = [scored(case, "b", case / 20 + 0.1, tuple(Region)) for case in range(11, 1, -1)]
-    cohort = CohortAnalysis(first + second, ["a", "b"])
+    cohort = CohortAnalysis(first + second)
     for measure, difference in ((DICE, 0.1), (HD95, -10)):
         test = cohort.comparisons(measure)[0].shared
         assert (test.count, test.better, test.worse, test.ranks_better) == (8, 8, 0, True)
         assert test.difference.mean == pytest.approx(difference)
-        assert test.p == pytest.approx(3 * 2 / 2**8)
+        assert test.adjusted_p == pytest.approx(3 * 2 / 2**8)
 
 
 def test_a_run_gains_nothing_by_failing_on_the_hard_cases():
@@ -56,7 +57,7 @@ def test_a_run_gains_nothing_by_failing_on_the_hard_cases():
         *(scored(1, "a", 0.8), scored(2, "a", 0.4), Outcome("3", "a", InputError("damaged"))),
         *(scored(1, "b", 0.9), *(Outcome(case, "b", InputError("none")) for case in "23")),
     ]
-    cohort = CohortAnalysis(outcomes, ["a"])
+    cohort = CohortAnalysis(outcomes)
     _, b = cohort.scores(DICE, WHOLE)
     assert (b.estimate.mean, b.failed, b.with_failures) == (0.9, 1, 0.45)
     assert cohort.scores(HD95, WHOLE)[1].with_failures == pytest.approx((10 + 374) / 2)
@@ -66,9 +67,7 @@ def test_a_run_gains_nothing_by_failing_on_the_hard_cases():
 
 
 def test_the_worst_cases_come_first():
-    cohort = CohortAnalysis(
-        [scored(case, "a", dice) for case, dice in enumerate([0.8, 0.1, 0.5])], []
-    )
+    cohort = CohortAnalysis([scored(case, "a", dice) for case, dice in enumerate([0.8, 0.1, 0.5])])
     assert [outcome.case for outcome in cohort.worst("a")] == ["1", "2", "0"]
 
 

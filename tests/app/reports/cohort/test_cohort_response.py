@@ -4,10 +4,13 @@ import re
 
 import pytest
 
+from gliomap.app.reports.cohort.analysis.cohort_analysis import CohortAnalysis
 from gliomap.app.reports.cohort.cohort_report import save_cohort_report
 from gliomap.app.reports.cohort.outcomes import Outcome
+from gliomap.app.reports.cohort.paper.response_figures import spider_figure, waterfall_figure
+from gliomap.app.reports.cohort.paper.vector_figure import Polygon, Polyline
 from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
-from gliomap.app.reports.cohort.response_plots import MAX_PATIENTS
+from gliomap.app.reports.cohort.response_plots import MAX_PATIENTS, cohort_responses
 from gliomap.app.reports.follow_up.chart_series import CATEGORY_COLORS
 
 
@@ -35,9 +38,7 @@ def patient(name, history, *, dated=True):
 def page(tmp_path):
     def write(*patients):
         path, outcomes = tmp_path / "report.html", [Outcome("case", "asc")]
-        save_cohort_report(
-            path, outcomes, baselines=["asc"], picture_of=lambda _: "", patients=patients
-        )
+        save_cohort_report(path, CohortAnalysis(outcomes), patients=patients)
         return path.read_text("utf-8")
 
     return write
@@ -107,3 +108,16 @@ def test_the_page_does_not_grow_with_the_cohort(page):
     assert text.count('class="bar"') == MAX_PATIENTS
     assert "<title>p0:" in text
     assert f"<title>p{3 * MAX_PATIENTS - 1}:" in text
+
+
+def test_the_figures_have_the_changes_to_scale_and_no_names():
+    histories = {"anna": "PR-60", "bert": "SD+20 PD!+400"}
+    responses = cohort_responses([patient(*item) for item in histories.items()])
+    waterfall, spider = waterfall_figure(responses), spider_figure(responses)
+    grown, shrunk = [m.points for m in waterfall.marks if isinstance(m, Polygon)][:3:2]
+    assert (grown[2][1] - grown[0][1]) / (shrunk[2][1] - shrunk[0][1]) == pytest.approx(20 / -60)
+    rise, cut, fall = [m.points for m in spider.marks if isinstance(m, Polyline) and m.width > 0.6]
+    # The line from +20 to +400 leaves the field at +200.
+    assert (cut[1][0] - cut[0][0]) / (rise[1][0] - rise[0][0]) == pytest.approx(180 / 380)
+    assert fall[0][1] > fall[1][1] > rise[1][1]
+    assert b"anna" not in waterfall.svg() + spider.svg()

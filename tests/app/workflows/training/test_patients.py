@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from gliomap.app.workflows.patient_keys import compile_pattern
 from gliomap.app.workflows.training.patients import (
-    compile_pattern,
     number_patients,
     patient_keys,
     thumbnail,

@@ -42,16 +42,21 @@ class VisitRow:
     baseline: bool | None = None
 
 
-def read_visits(path: Path, *, required: bool = True) -> list[VisitRow]:
+def read_visits(
+    path: Path, *, required: bool = True, patients_only: bool = False
+) -> list[VisitRow]:
     """Read a table's rows. Unless `required`, it is a table of cases, and may have none.
 
-    No message quotes a cell, which may name a patient or give a date.
+    With `patients_only`, the other columns are not read. No message quotes a cell, which may name
+    a patient or give a date.
     """
     try:
         for delimiter in ",;\t|":
             rows = read_rows(path, delimiter)[0]
             for at, header in enumerate(rows):
-                columns = _columns(header)
+                columns = known_columns(header)
+                if patients_only:
+                    columns = {k: at for k, at in columns.items() if k in ("case", "patient")}
                 if not required and "case" not in columns and "patient" in columns:
                     columns["case"] = columns.pop("patient")  # as a table of cases takes it
                 if "case" in columns and len(columns) > 1:
@@ -64,7 +69,8 @@ def read_visits(path: Path, *, required: bool = True) -> list[VisitRow]:
     return []
 
 
-def _columns(header: CsvRow) -> dict[str, int]:
+def known_columns(header: CsvRow) -> dict[str, int]:
+    """Find where a header has the case, the patient and the columns of a visit."""
     names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header.cells]
     found = {
         column: [names.index(one) for one in spellings if one in names]
@@ -73,19 +79,26 @@ def _columns(header: CsvRow) -> dict[str, int]:
     return {column: places[0] for column, places in found.items() if places}
 
 
+def data_rows(header: CsvRow, rows: list[CsvRow]) -> Iterator[CsvRow]:
+    """Yield the rows that are no comment or repeated header, with a cell for each column."""
+    width = len(header.cells)
+    for line, cells in rows:
+        if cells == header.cells or cells[0].startswith("#"):
+            continue
+        if any(cells[width:]):
+            raise InputError(
+                f"line {line} has more cells than the header. Quote one with the delimiter."
+            )
+        yield CsvRow(line, cells + [""] * (width - len(cells)))
+
+
 def _visit_rows(
     path: Path, header: CsvRow, columns: Mapping[str, int], rows: list[CsvRow]
 ) -> Iterator[VisitRow]:
-    for row in rows:
-        if row.cells == header.cells or row.cells[0].startswith("#"):
-            continue
-        if any(row.cells[len(header.cells) :]):
-            raise InputError(
-                f"line {row.line} has more cells than the header. Quote one with the delimiter."
-            )
+    for row in data_rows(header, rows):
         values: dict[str, Any] = {}
         for column, at in columns.items():
-            cell = row.cells[at] if at < len(row.cells) else ""
+            cell = row.cells[at]
             parse, expected = _PARSERS[column]
             try:
                 values[column] = parse(cell)

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gliomap.app.reports.cohort.cohort_statistics import (
-    has_positive_rank_sum,
+from gliomap.app.reports.cohort.analysis.cohort_statistics import (
     holm,
-    mean_with_interval,
+    rank_biserial,
     signed_rank_p,
 )
 
@@ -35,22 +34,17 @@ def test_equal_runs_do_not_differ():
     assert signed_rank_p(np.array([0.0, 0.1 + 0.2 - 0.3])) == 1
 
 
-def test_the_direction_is_that_of_the_ranks_and_not_of_an_outlier():
-    assert has_positive_rank_sum(np.array([*[0.01] * 20, -1.0]))
-
-
-@pytest.mark.parametrize("count", [12, 400])
-def test_the_interval_is_scipys_percentile_bootstrap(count):
-    values = np.random.default_rng(1).beta(6, 1, count)
-    expected = stats.bootstrap([values], np.mean, method="percentile").confidence_interval
-    mean, *interval = mean_with_interval(values)
-    assert mean == pytest.approx(values.mean())
-    assert interval == pytest.approx(expected, abs=0.06 * (expected.high - expected.low))
-
-
-def test_one_case_has_no_interval():
-    assert mean_with_interval(np.array([0.5])) == (0.5, None, None)
+def test_the_effect_size_is_that_of_the_ranks_and_not_of_an_outlier():
+    # Ranks 1, 2.5, 2.5 and 4 against 5; the zero has none.
+    assert rank_biserial(np.array([0.01, 0.02, 0.02, 0.03, -1, 0])) == pytest.approx((10 - 5) / 15)
 
 
 def test_holm_as_worked_out_on_paper():
     assert holm([0.04, 0.01, 0.6, 0.03, 0.7]) == pytest.approx([0.12, 0.05, 1, 0.12, 1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_holm_rejects_what_its_steps_reject(seed):
+    p = np.random.default_rng(seed).uniform(0, 0.4, 12) ** 3
+    passes = np.sort(p) <= 0.05 / np.arange(12, 0, -1)
+    assert np.sum(np.array(holm(p)) <= 0.05) == np.cumprod(passes).sum()

@@ -1,40 +1,16 @@
-"""Intervals and paired tests over the cases of a cohort."""
+"""The signed-rank test, its effect size, and the correction of p-values."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from gliomap.core.geometry.volume import Array
 
-RESAMPLES = 10_000  # of the bootstrap
 MAX_EXACT_CASES = 200  # beyond this, the signed-rank test uses the normal approximation
 
-_DRAWS_AT_ONCE = 2**18  # limits the bootstrap's memory
 # Differences that agree to this many decimals are ties, whatever floating point made of them.
 _DECIMALS = 9
-
-
-class MeanEstimate(NamedTuple):
-    """A mean with its 95 % interval, which one case cannot give."""
-
-    mean: float
-    low: float | None
-    high: float | None
-
-
-def mean_with_interval(values: Array) -> MeanEstimate:
-    """Estimate the mean and its interval by the percentile bootstrap, with a fixed seed."""
-    count = len(values)
-    if count < 2:
-        return MeanEstimate(float(values.mean()), None, None)
-    random = np.random.default_rng(0)
-    step = max(1, _DRAWS_AT_ONCE // count)
-    sizes = (min(step, RESAMPLES - start) for start in range(0, RESAMPLES, step))
-    means = [random.choice(values, (size, count)).mean(axis=1) for size in sizes]
-    low, high = np.quantile(np.concatenate(means), [0.025, 0.975]).tolist()
-    return MeanEstimate(float(values.mean()), low, high)
 
 
 def signed_rank_p(differences: Array) -> float:
@@ -57,9 +33,10 @@ def signed_rank_p(differences: Array) -> float:
     return min(1.0, 2 * float(chances[: smaller + 1].sum()))
 
 
-def has_positive_rank_sum(differences: Array) -> bool:
-    """Tell the direction of the signed-rank test. A few outliers may turn that of the mean."""
-    return bool(_signed_ranks(differences).sum() > 0)
+def rank_biserial(differences: Array) -> float:
+    """Compute the test's effect size: the positive less the negative ranks' share of all ranks."""
+    signed = _signed_ranks(differences)
+    return float(signed.sum() / np.abs(signed).sum()) if signed.size else 0.0
 
 
 def _signed_ranks(differences: Array) -> Array:
@@ -78,3 +55,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return list(map(float, adjusted))
+
+
+def p_text(p: float) -> str:
+    """Format a p-value as journals do."""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"

@@ -1,0 +1,1 @@
+"""The statistics of a cohort: summaries, intervals, paired tests and subgroups."""

@@ -1,0 +1,1 @@
+"""Tables and figures of a cohort for a paper: CSV, LaTeX, SVG and PDF."""

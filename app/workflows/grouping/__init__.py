@@ -1,0 +1,1 @@
+"""Which cases of a cohort belong together: by patient, and by covariates."""
