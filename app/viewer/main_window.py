@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from gliomap.app.state.models.viewer_state import ViewerState
@@ -214,6 +214,13 @@ class MainWindow(QMainWindow):
         write_switch("anonymous", self.state.timeline.anonymous)
         self.toast.hide()
         self._show_title()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        """Guard against a held key of decision: X11 now and then passes a repeat off as a press."""
+        # Rejecting is the same key, with Shift.
+        if QKeySequence(event.key()) == self.commands[Command.ACCEPT].shortcut():
+            self.controllers.decider.wait_anew()
+        super().keyReleaseEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         """Accept dragged files and folders."""

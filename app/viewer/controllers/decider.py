@@ -109,13 +109,17 @@ class Decider:
         self._workers.deciding.finish()
         return self._state.worklist.undo_stack is not stack
 
+    def wait_anew(self) -> None:
+        """Take no decision for a moment, so that the presses of a held key never get through."""
+        self._exam_since = now = monotonic()
+        self._outline_since = None if self._outline_since is None else now
+
     def _may_decide(self, since: float) -> bool:
         if self._is_writing or self._workers.loading.busy:
             return False
-        if (now := monotonic()) - since >= LOOK_SECONDS:
+        if monotonic() - since >= LOOK_SECONDS:
             return True
-        # The wait begins anew, so that the presses of a held key never get through.
-        self._exam_since, self._outline_since = now, self._outline_since and now
+        self.wait_anew()
         self._state.message.emit("This has only just appeared. Look at it, and press again.")
         return False
 

@@ -217,6 +217,9 @@ def test_nothing_is_accepted_unseen(reading, out, monkeypatch):
         reading.press("Y")
         clock[0] += 0.2
     clock[0] += 5
+    reading.qtbot.keyRelease(QApplication.focusWidget(), Qt.Key.Key_Y)  # as before each repeat
+    reading.press("Y")
+    clock[0] += 5
     assert table(out) == {"a": "accepted"}
     assert not reading.window.commands[Command.ACCEPT].autoRepeat()
     reading.press("Y")
