@@ -148,7 +148,8 @@ def test_a_narrow_table_leaves_the_names_of_the_parts_whole(exam):
     exam.segment()
     exam.press("F7")
     widget = exam.window.series_panel.statistics.table
-    widget.setFixedWidth(250)
+    numbers = sum(map(widget.columnWidth, range(1, widget.columnCount())))
+    widget.setFixedWidth(numbers + 40)
     exam.qtbot.wait(20)
     assert widget.columnWidth(0) > widget.fontMetrics().horizontalAdvance("Whole tumor")
 
