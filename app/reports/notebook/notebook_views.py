@@ -27,6 +27,7 @@ from gliomap.core.metrics.region_scores import SCORE_HEADINGS
 from gliomap.segmentation import FollowUp, Segmentation
 
 _MOST_LESIONS = 5  # the others are summed in a row
+_NOT_SCORED = "A region is scored only if both sets of labels distinguish it."
 _TIMES = " \N{MULTIPLICATION SIGN} "
 
 
@@ -111,7 +112,9 @@ def _scores(scores: Scores) -> NotebookView:
     for name, heading, decimals in SCORE_HEADINGS:
         values = (getattr(one, name) if one else None for one in scores.values())
         rows.append(ReportRow((heading, *(_number(value, decimals) for value in values))))
-    return NotebookView("Scores", tables=[rows])  # the notes may name files
+    # The scores' own notes may name files.
+    notes = [] if all(scores.values()) else [_NOT_SCORED]
+    return NotebookView("Scores", tables=[rows], notes=notes)
 
 
 @_view.register

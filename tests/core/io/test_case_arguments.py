@@ -12,19 +12,24 @@ from gliomap.sample_data import synthetic_case, synthetic_series
 from gliomap.segmentation import Segmentation, follow, prepare_case, segment
 
 
+@pytest.fixture(scope="module")
+def case():
+    return synthetic_case(spacing=4.0)
+
+
 def images_of(case):
     grid = case.scan.geometry
     return {name: nib.Nifti1Image(one, grid.affine) for name, one in case.scan.images.items()}
 
 
-def test_a_path_and_images_are_segmented_as_their_case(tmp_path):
-    images = images_of(synthetic_case(spacing=4.0))
+def test_a_path_and_images_are_segmented_as_their_case(case, tmp_path):
+    images = images_of(case)
     for name, image in images.items():
         image.set_sform(image.affine, "mni")
         nib.save(image, tmp_path / f"{name}.nii")
     expected = segment(load_case(tmp_path))
     # A reference whose numbering is in doubt does not keep a case from being segmented.
-    doubtful = nib.Nifti1Image(synthetic_case(spacing=4.0).reference.tissues, image.affine)
+    doubtful = nib.Nifti1Image(case.reference.tissues, image.affine)
     for given in (tmp_path, {**images, "reference": doubtful}):
         result = segment(given)
         assert isinstance(result, Segmentation)
@@ -71,9 +76,9 @@ def test_follow_takes_images():
         (lambda case: case.reference.to_sitk(None, case, on="DWI"), "T1, T1c, T2, FLAIR"),
     ],
 )
-def test_a_wrong_argument_is_told_what_is_wanted(call, message):
+def test_a_wrong_argument_is_told_what_is_wanted(call, message, case):
     with pytest.raises(InputError, match=message):
-        call(synthetic_case(spacing=8.0))
+        call(case)
 
 
 def test_arrays_need_none_of_the_large_libraries():
