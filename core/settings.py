@@ -1,6 +1,7 @@
 """The settings file, in which a site adapts gliomap to its own data."""
 
 import os
+import stat
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from gliomap.core.errors import InputError
 
 _FILE_NAME = "settings.toml"
 _VERSION = 1
-_SECTIONS = ("sequences",)
+_SECTIONS = ("sequences", "methods")
 _MAX_BYTES = 2**20
 _MIN_TYPO_SIMILARITY = 0.8  # of a section's name to a known one, from 0 to 1
 _NO_SETTINGS: Mapping[str, object] = {}
@@ -41,6 +42,25 @@ def read_section(name: str) -> Mapping[str, object]:
     except OSError as error:
         raise settings_error(f"it cannot be read: {error.strerror}. Check the file.") from error
     return section if isinstance(section, dict) else _NO_SETTINGS
+
+
+def read_commands() -> Mapping[str, object]:
+    """Return the section `methods`, which names programs to run.
+
+    Raises `InputError` unless the file is the user's own wherever gliomap is started: a relative
+    `GLIOMAP_HOME` would let the folder of a case bring its commands along.
+    """
+    section, path = read_section("methods"), settings_path()
+    if section and not path.is_absolute():
+        raise settings_error(
+            "its place depends on the working folder, so none of its programs is run. "
+            "Set GLIOMAP_HOME to a full path."
+        )
+    if section and os.name == "posix" and path.stat().st_mode & stat.S_IWOTH:
+        raise settings_error(
+            "every user may change it, so none of its programs is run. Use: chmod o-w"
+        )
+    return section
 
 
 def settings_error(problem: str) -> InputError:

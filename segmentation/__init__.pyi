@@ -12,6 +12,10 @@ from .follow_up.timeline import Course as Course
 from .follow_up.timeline import TimelineExam as TimelineExam
 from .further_series import load_series as load_series
 from .further_series import measure_series as measure_series
+from .parameters import Method as Method
+from .parameters import MethodFailed as MethodFailed
+from .parameters import Parameter as Parameter
+from .plugins.descriptions import make_method as make_method
 from .preparation.case_changes import with_brain as with_brain
 from .preparation.case_changes import with_motion as with_motion
 from .preparation.exam import prepare_case as prepare_case
@@ -21,4 +25,5 @@ from .preparation.role_proposals import propose_roles as propose_roles
 from .preparation.stored_preparation import restore_alignment as restore_alignment
 from .preparation.stored_preparation import restore_preparation as restore_preparation
 from .result import Segmentation as Segmentation
+from .registry import list_methods as list_methods
 from .run_method import segment as segment

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from gliomap.core.errors import InputError, RolesNeeded
 from gliomap.core.progress import Progress
-from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import DEFAULT_METHOD, find_method
+from gliomap.segmentation.parameters import Method, Value, shown_value
+from gliomap.segmentation.registry import DEFAULT_METHOD, MethodLike, find_method
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
     from os import PathLike
 
     from gliomap.core.case import Case, CaseLike, Scan
@@ -23,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 def segment(
     case: CaseLike,
-    method: str = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     *,
     progress: Progress | None = None,
     **given: Value | PathLike[str],
@@ -39,7 +40,8 @@ def segment(
         A `Case`, a path as `load_case` takes it, or images as `Case.from_images` takes them,
         such as `{"t1c": image, "flair": image}`.
     method
-        A name in `registry.METHODS`.
+        The name of a method that is built in, installed, or in the settings. Or a function or a
+        scikit-learn estimator, as `make_method` takes it, or a `Method`.
     progress
         Hears of each stage, and can cancel the work.
     **given
@@ -54,7 +56,8 @@ def segment(
     ------
     InputError
         If the method or a parameter is not known, or the scan cannot be segmented. It is a
-        `RolesNeeded` if the case has no T1, T1c, T2 or FLAIR.
+        `RolesNeeded` if the case has no T1, T1c, T2 or FLAIR, and a `MethodFailed` if a method
+        that is not gliomap's own fails.
     Cancelled
         Once `progress` is cancelled.
 
@@ -79,7 +82,7 @@ def segment(
     settings = row.settings(given)
     for parameter in row.parameters:  # a file has no default
         parameter.check(settings[parameter.name])
-    run = row.load()
+    run = _function_of(row, given)
     progress = progress or Progress()
     case = as_case(case, progress, with_reference=False)
     if not case.scan.images:
@@ -90,8 +93,9 @@ def segment(
         no_roles.roles = tuple(map(str, Modality))
         raise no_roles
     # A path may name a person; the method records what identifies the file's content instead.
-    recorded = {p.name: settings[p.name] for p in row.parameters if not p.is_file}
-    logger.info("Segmenting %s by %s, with %s", ", ".join(case.scan.images), method, recorded)
+    parameters = row.parameters_with(given)
+    recorded = {p.name: shown_value(settings[p.name]) for p in parameters if not p.is_file}
+    logger.info("Segmenting %s by %s, with %s", ", ".join(case.scan.images), row.name, recorded)
     scan = case.scan
     try:
         scan = prepare_scan(scan, progress)
@@ -110,8 +114,17 @@ def segment(
         sentences = (f"{case.id}:", *correction_of(scan).sentences, str(error))
         raise type(error)(" ".join(sentences)) from error
     logger.info("Reasons to check the result: %s", "; ".join(result.check_reasons) or "none")
-    provenance = {"method": method, **recorded, **result.provenance}
+    provenance = {"method": row.name, **recorded, **result.provenance}
     return _with_record(replace(result, provenance=provenance), case, scan)
+
+
+def _function_of(method: Method, given: Mapping[str, object]) -> Callable[..., Segmentation]:
+    """Import a method's function. One that is not gliomap's own is called under guard."""
+    if method.origin is None:
+        return method.load()
+    from gliomap.segmentation.plugins.guarded_run import guarded_function
+
+    return guarded_function(replace(method, parameters=method.parameters_with(given)))
 
 
 def _with_record(result: Segmentation, case: Case, prepared: Scan) -> Segmentation:

@@ -46,7 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags: Mapping[str, str] = {}
     try:
         words = _command_first(sys.argv[1:] if argv is None else argv)
-        arguments = _parser(words[:1] if words[0] in _COMMANDS else _COMMANDS).parse_args(words)
+        parser = _parser(words[:1], words) if words[0] in _COMMANDS else _parser()
+        arguments = parser.parse_args(words)
         command = _module(arguments.command)
         flags = command.KEYWORD_FLAGS
         with printing_log(arguments.verbose):
@@ -83,7 +84,7 @@ def _module(command: str) -> ModuleType:
     return import_module(f"{__name__}.{command}_command")
 
 
-def _parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+def _parser(names: Sequence[str] = _COMMANDS, words: Sequence[str] = ()) -> argparse.ArgumentParser:
     """Build the parser for these commands alone: all of them take a fiftieth of a second."""
     parser = argparse.ArgumentParser(
         prog="gliomap",
@@ -101,6 +102,8 @@ def _parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
         )
         _add_verbose_option(command)
         module.add_arguments(command)
+        if extend := command.get_default("extend"):  # options that depend on the other words
+            extend(words)
     return parser
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -86,7 +85,8 @@ def run(arguments: Namespace) -> int:
     """Segment the case, write its labels, and print its volumes."""
     method = find_method(arguments.method)
     settings = method.settings(given_settings(arguments))
-    if arguments.probabilities and not method.gives_probabilities:
+    # Another author's function tells only by its result.
+    if arguments.probabilities and not (method.gives_probabilities or method.origin):
         others = " or ".join(other.name for other in METHODS.values() if other.gives_probabilities)
         raise InputError(
             f"The method {method.name} gives no probabilities of tissues; only "
@@ -94,11 +94,13 @@ def run(arguments: Namespace) -> int:
         )
     confidence, overwrite = arguments.confidence, arguments.overwrite
 
-    tune_for_array_work()
+    if method.origin is None:  # another author's code, or program, may want BLAS's threads
+        tune_for_array_work()
     with quick_imports():
         outputs = _planned_outputs(arguments)
         case = open_case(arguments, outputs)
-        import_module(method.module)
+        if method.origin is None:
+            method.load()
     _chosen_grid(arguments, case)
     if arguments.after_surgery is not None:
         case = case.with_after_surgery(arguments.after_surgery)
@@ -106,7 +108,9 @@ def run(arguments: Namespace) -> int:
     # Labels go back onto a sequence's own grid by the prepared case's registration.
     case = segmentation.prepare_case(case, keep_roles=arguments.keep_roles)
     on = _chosen_grid(arguments, case)  # the check of the images may have left it out
-    result = segmentation.segment(case, method.name, progress=None, **settings)
+    result = segmentation.segment(case, method, progress=None, **settings)
+    if arguments.probabilities and not result.probabilities:
+        raise InputError(f"The method {method.name} gave no probabilities. Leave out --probabilities.")
     for further in outputs[1:]:  # the staged confidence passes no gate of its own
         further.check(further.path, case)
     with ExitStack() as both_or_neither:

@@ -14,8 +14,8 @@ from gliomap.app.reports.cohort.cohort_files import TABLES
 from gliomap.core.errors import InputError, SchemeNeeded
 from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import find_scheme
-from gliomap.segmentation.parameters import Method, Parameter, Value
-from gliomap.segmentation.registry import find_method
+from gliomap.segmentation.parameters import Method, MethodOrigin, Parameter, Value, name_setting, number_or_text
+from gliomap.segmentation.registry import FOREST, MethodLike, find_method
 
 PREDICTIONS = "predictions"
 REFERENCE = "reference"  # stands for a run's name where the references are followed
@@ -43,22 +43,45 @@ class Run:
         The folder or zip file of predictions, if the run is one.
     scheme
         The label scheme of these predictions. It outranks their own metadata.
+    definition
+        The method, if it is not built in. Without it, the method is looked up by its name.
+    digest
+        A digest of such a method's code, which `run_batch` sets.
     """
 
     name: str
     method: str
-    settings: Mapping[str, Value] = field(default_factory=dict)
+    settings: Mapping[str, Value | PathLike[str]] = field(default_factory=dict)
     predictions: Path | None = None
     scheme: str | None = None
+    definition: Method | None = field(default=None, repr=False, compare=False)
+    digest: str = field(default="", repr=False)
+
+    @property
+    def model(self) -> str | None:
+        """The path of the trained method's model, if it is a run of that method."""
+        return str(self.settings["model"]) if self.method == FOREST.name else None
+
+    def find_method(self) -> Method:
+        """Return the description of the run's method."""
+        return self.definition or find_method(self.method)
+
+    def files(self) -> dict[str, str]:
+        """Return the path of each of the method's parameters that is a file."""
+        method = self.find_method()
+        values = method.settings(self.settings)
+        return {p.name: str(values[p.name]) for p in method.parameters_with(self.settings) if p.is_file}
 
     @classmethod
-    def of_method(cls, method: str, settings: Mapping[str, Value], name: str = "") -> "Run":
+    def of_method(cls, method: MethodLike, settings: Mapping[str, Value], name: str = "") -> "Run":
         """Make a method's run, named after the method and its settings unless `name` is given."""
         definition = find_method(method)
         values = definition.settings(settings)
         for parameter in definition.parameters:
             parameter.check(values[parameter.name])  # a file has no default that would do
-        return cls(name or definition.run_name(settings), method, dict(settings))
+        own = definition if definition.origin else None
+        name = name or definition.run_name(settings)
+        return cls(name, definition.name, dict(settings), definition=own)
 
     @classmethod
     def of_predictions(cls, folder: str | PathLike[str], name: str = "") -> "Run":
@@ -227,7 +250,7 @@ class Plan:
 
 
 def plan_runs(
-    methods: Iterable[str],
+    methods: Iterable[MethodLike] | Mapping[str, MethodLike],
     given: Mapping[str, Value] | None = None,
     predictions: Iterable[str | PathLike[str]] = (),
 ) -> tuple[Run, ...]:
@@ -237,7 +260,8 @@ def plan_runs(
     ----------
     methods
         Each is ``[NAME=]METHOD[:PARAMETER=VALUE,...]...``. Several values, or a range such as
-        ``0..4``, give a run for each combination.
+        ``0..4``, give a run for each combination. A function, an estimator or a `Method` is taken
+        as by `segment`. The keys of a mapping name the runs.
     given
         Settings that go to each method that has the parameter and does not set it itself.
     predictions
@@ -260,7 +284,8 @@ def plan_runs(
     ['asc', 'asc_seed-1', 'asc_seed-2', 'coarse']
     """
     given = given or {}
-    runs = _distinct_runs([run for text in methods for run in _method_runs(text, given)])
+    named = methods.items() if isinstance(methods, Mapping) else (("", one) for one in methods)
+    runs = _distinct_runs([run for name, one in named for run in _method_runs(name, one, given)])
     if unused := [name for name in given if not any(name in run.settings for run in runs)]:
         chosen = ", ".join(dict.fromkeys(run.method for run in runs)) or "none"
         raise InputError(
@@ -278,32 +303,37 @@ def _split_name(text: str) -> tuple[str, str]:
     return (named[1], named[2]) if named else ("", text)
 
 
-def _method_runs(text: str, given: Mapping[str, Value]) -> Iterator[Run]:
-    name, text = _split_name(text)
-    method_name, *assignments = _BEFORE_SETTING.split(text)
-    if ":" in method_name:
-        raise InputError(f"{text!r} sets no parameter. Write it as in asc:seed=1,2:clusters=24.")
-    method = find_method(method_name)
+def _method_runs(name: str, chosen: MethodLike, given: Mapping[str, Value]) -> Iterator[Run]:
+    assignments: list[str] = []
+    if isinstance(chosen, str):
+        own_name, text = _split_name(chosen)
+        name = name or own_name
+        chosen, *assignments = _BEFORE_SETTING.split(text)
+        if ":" in chosen:
+            raise InputError(
+                f"{text!r} sets no parameter. Write it as in asc:seed=1,2:clusters=24."
+            )
+    method = find_method(chosen)
     parameters = {parameter.name: parameter for parameter in method.parameters}
     own: dict[str, list[Value]] = {}
     for assignment in assignments:
         key, _, values = assignment.partition("=")
         key = key.replace("-", "_")
-        if key not in parameters:
+        if not method.takes(key):
             method.settings({key: values})  # refuses it, and lists the parameters there are
-        own.setdefault(key, []).extend(_values(parameters[key], values))
-    choices = {key: [value] for key, value in given.items() if key in parameters} | own
+        own.setdefault(key, []).extend(_values(parameters.get(key), values))
+    choices = {key: [value] for key, value in given.items() if method.takes(key)} | own
     if (count := prod(map(len, choices.values()))) > MAX_RUNS:
         raise _run_count_error(count)
     varied = [key for key, options in choices.items() if len(options) > 1]
     for combination in product(*choices.values()):
         settings = dict(zip(choices, combination, strict=True))
-        full_name = name and "_".join([name, *(f"{key}-{settings[key]}" for key in varied)])
-        yield Run.of_method(method.name, settings, full_name)
+        full_name = name and "_".join([name, *(name_setting(key, settings[key]) for key in varied)])
+        yield Run.of_method(method, settings, full_name)
 
 
-def _values(parameter: Parameter, text: str) -> Iterator[Value]:
-    if parameter.is_file:
+def _values(parameter: Parameter | None, text: str) -> Iterator[Value]:
+    if parameter and parameter.is_file:
         yield str(Path(text).expanduser()) if text else ""
         return
     for word in map(str.strip, text.split(",")):
@@ -312,29 +342,30 @@ def _values(parameter: Parameter, text: str) -> Iterator[Value]:
                 raise _run_count_error(len(span))
             yield from span
         else:
-            try:
-                yield type(parameter.default)(word)
-            except ValueError:
-                yield word  # the parameter's own check says what it takes
+            yield parameter.parse(word) if parameter else number_or_text(word)
 
 
 def _distinct_runs(runs: list[Run]) -> list[Run]:
     """Keep each run once. Those that differ only in a model are named after its file."""
-    distinct = {
-        (run.name, run.method, *find_method(run.method).settings(run.settings).values()): run
-        for run in runs
-    }.values()
+    distinct = {_identity(run): run for run in runs}.values()
     uses = Counter(run.name for run in distinct)
     return [
-        replace(run, name="_".join([run.name, *_file_stems(find_method(run.method), run)]))
+        replace(run, name="_".join([run.name, *_file_stems(run)]))
         if uses[run.name] > 1
         else run
         for run in distinct
     ]
 
 
-def _file_stems(method: Method, run: Run) -> list[str]:
-    return [Path(str(run.settings[p.name])).stem for p in method.parameters if p.is_file]
+def _identity(run: Run) -> tuple[object, ...]:
+    method = run.find_method()
+    # Two functions of a script may have one name, as any two lambdas do.
+    code = id(method.code) if method.origin is MethodOrigin.SCRIPT else None
+    return run.name, run.method, code, *method.settings(run.settings).items()
+
+
+def _file_stems(run: Run) -> list[str]:
+    return [Path(path).stem for path in run.files().values()]
 
 
 def _run_count_error(count: int) -> InputError:

@@ -81,17 +81,7 @@ def brain_of(scan: Scan, progress: Progress | None = None) -> NDArray[np.bool_]:
     >>> bool(brain_of(case.scan)[case.reference.tissues > 0].all())
     True
     """
-    from gliomap.segmentation.imaging.foreground import find_brain
-    from gliomap.segmentation.imaging.masks import fill_holes
-    from gliomap.segmentation.preparation.exam import findings_of, prepare_scan
+    from gliomap.segmentation.preparation.exam import prepare_scan
+    from gliomap.segmentation.preparation.whole_brain import whole_brain
 
-    scan = prepare_scan(scan, progress or Progress())
-    if scan.brain is not None:
-        return scan.brain
-    partial = findings_of(scan).partial
-    whole = [image for name, image in scan.images.items() if name not in partial]
-    brain = find_brain(whole or [*scan.images.values()], scan.geometry.spacing)
-    if brain.any():
-        box = bounding_box(brain)
-        brain[box] = fill_holes(brain[box])  # fluid may be as black as the background
-    return brain
+    return whole_brain(prepare_scan(scan, progress or Progress()))

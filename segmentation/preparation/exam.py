@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -122,6 +123,13 @@ def only_sequences(scan: Scan, sequences: Collection[Modality]) -> Scan:
     narrowed = replace(scan, images={m: v for m, v in scan.images.items() if m in sequences})
     _prepared[narrowed] = findings_of(scan)
     return narrowed
+
+
+def copy_of(scan: Scan) -> Scan:
+    """Copy a prepared scan with all its arrays, without examining it again."""
+    copied = deepcopy(scan)
+    _prepared[copied] = findings_of(scan)
+    return copied
 
 
 def with_dark_air(scan: Scan) -> Scan:

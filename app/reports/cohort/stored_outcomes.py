@@ -18,7 +18,7 @@ from gliomap.app.reports.cohort.rano_summary import RanoSummary
 from gliomap.core import InputError, Region, RegionScores
 from gliomap.core.io.files.comments import CHECKSUM_KEY
 from gliomap.core.io.tables.csv_rows import read_rows
-from gliomap.segmentation.parameters import Value
+from gliomap.segmentation.parameters import Value, number_or_text
 from gliomap.segmentation.registry import METHODS
 
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
@@ -110,6 +110,9 @@ def _table_row(row: Mapping[str, str]) -> TableRow:
         for parameter in (method.parameters if method else ())
         if parameter.name in cells
     }
+    if "method_digest" in cells:  # of a method that is not built in, and may not be installed now
+        own = (name for name in cells if name == "seed" or name not in COLUMNS)
+        parameters = {name: number_or_text(cells[name]) for name in own}
     outcome = Outcome(
         cells["case"],
         cells["run"],

@@ -16,7 +16,7 @@ from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 from gliomap.segmentation.editing.selection import Edit
 from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import METHODS
+from gliomap.segmentation.registry import known_method
 
 if TYPE_CHECKING:
     from gliomap.core.metrics.diameters import Diameters
@@ -132,16 +132,22 @@ class Layer:
 
     @property
     def provenance(self) -> dict[str, str | int | float]:
-        """The method's name and settings, if it started as a run of one of gliomap's methods."""
+        """The method's name and settings, if it started as a run of a method that is at hand."""
         record = self.labels.record
-        is_run = record.version and record.method in METHODS
+        is_run = record.version and known_method(record.method or "")
         return {"method": str(record.method), **record.parameters} if is_run else {}
 
     @property
     def run(self) -> tuple[str, dict[str, Value]] | None:
-        """The method and settings that it came from, or None if it had none or they need a file."""
-        method = METHODS.get(str(self.provenance.get("method")))
-        if method is None or any(p.is_file for p in method.parameters):
+        """The method and settings that it came from, or None if it had none or they need a file.
+
+        A workspace states these, so it must not get a text of its own, or a path, to a method.
+        """
+        method, given = known_method(str(self.provenance.get("method"))), self.provenance
+        if method is None or any(
+            p.is_file or (p.is_text and given.get(p.name, p.default) != p.default)
+            for p in method.parameters
+        ):
             return None
         known = {p.name for p in method.parameters}
         return method.name, {n: value for n, value in self.provenance.items() if n in known}
@@ -204,7 +210,7 @@ def describe_method(record: LabelRecord) -> str:
     """Say in words how labels were made; empty if their record does not tell."""
     if record.authorship is Authorship.MANUAL:
         return DRAWN_BY_HAND
-    method = METHODS.get(record.method or "") if record.version else None
+    method = known_method(record.method or "") if record.version else None
     if method is None:
         return record.method or ""
     given = record.parameters

@@ -34,6 +34,7 @@ from gliomap.app.workflows.batch.following.follow_cohort import (
 )
 from gliomap.app.workflows.batch.key_file import KeyFile
 from gliomap.app.workflows.batch.output_folder import check_output_location, locked_output
+from gliomap.app.workflows.batch.own_methods.portable_runs import with_portable_methods
 from gliomap.app.workflows.batch.predictions.prediction_files import (
     Prediction,
     find_predictions,
@@ -125,7 +126,7 @@ def run_batch(
         raise InputError(f"jobs cannot be {jobs}. Give 1 or more.")
     progress = progress or Progress()
     progress.stage("Finding the cases", 0.0)
-    plan = make_paths_absolute(plan)
+    plan = with_portable_methods(make_paths_absolute(plan))
     search = list_cases(cases, plan, progress)
     tasks = _plan_tasks(search.cases, plan, progress)
     notes = [*filter(None, [left_out_note(search, plan.number_cases)]), *check_models(plan)]

@@ -10,7 +10,6 @@ from gliomap.app.workflows.batch.training_overlap import UNKNOWN_TRAINING, train
 from gliomap.app.workflows.cohorts import find_cohort, no_case_error
 from gliomap.app.workflows.plan import Plan, Run
 from gliomap.core import CaseEntry, CaseSearch, InputError, Progress
-from gliomap.segmentation.registry import find_method
 
 
 def make_paths_absolute(plan: Plan) -> Plan:
@@ -19,8 +18,7 @@ def make_paths_absolute(plan: Plan) -> Plan:
     def absolute(run: Run) -> Run:
         if run.predictions:
             return replace(run, predictions=run.predictions.absolute())
-        files = {p.name for p in find_method(run.method).parameters if p.is_file}
-        given = {n: str(Path(str(v)).absolute()) for n, v in run.settings.items() if n in files}
+        given = {name: Path(path).absolute() for name, path in run.files().items()}
         return replace(run, settings={**run.settings, **given})
 
     return replace(plan, output=plan.output.absolute(), runs=tuple(map(absolute, plan.runs)))
@@ -31,7 +29,7 @@ def check_models(plan: Plan) -> list[str]:
 
     Raises `InputError` if a model cannot be loaded, since it would fail on every case.
     """
-    paths = {str(run.settings["model"]): run.name for run in plan.runs if "model" in run.settings}
+    paths = {run.model: run.name for run in plan.runs if run.model}
     return [f"{run}: {UNKNOWN_TRAINING}" for path, run in paths.items() if not training_marks(path)]
 
 

@@ -21,9 +21,11 @@ from gliomap.app.workflows.batch.fingerprints import (
     settings_fingerprint,
 )
 from gliomap.app.workflows.batch.name_holders import NameHolder, encode_mark, is_of_another_exam
+from gliomap.app.workflows.batch.own_methods.portable_runs import method_on_worker
 from gliomap.app.workflows.batch.predictions.prediction_files import Prediction
 from gliomap.app.workflows.batch.records import ResultRecord
 from gliomap.app.workflows.batch.training_overlap import mark_training_case
+from gliomap.app.workflows.batch.workers.worker_pool import job_progress
 from gliomap.app.workflows.plan import Plan, Run
 from gliomap.app.workflows.reference_schemes import ReferenceScheme, with_reason
 from gliomap.core import (
@@ -278,7 +280,7 @@ class BatchCase:
         return case, found.notes, found.check_reasons
 
     def _segment(self, run: Run) -> Outcome:
-        parameters = self._task.parameters[run.name]
+        method, parameters = method_on_worker(run), self._task.parameters[run.name]
         inputs = fingerprint(self._inputs, run.method, parameters, self._plan.scheme)
         record, path = self._record(run), self._plan.labels(run, self._case.id)
         is_kept = self._is_protected(record, path) and not self._plan.overwrite
@@ -288,7 +290,7 @@ class BatchCase:
                 self._check_same_exam(run, path)
             case = self._prepared
             start = time.perf_counter()
-            result = segment(case, run.method, progress=None, **run.settings)
+            result = segment(case, method, progress=job_progress.get(), **run.settings)
             seconds = time.perf_counter() - start
             if run_parameters(run) != parameters:
                 raise InputError("The model was changed during the batch. Run the batch again.")

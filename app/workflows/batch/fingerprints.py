@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from gliomap import core, segmentation
+from gliomap.app.reports.cohort.outcomes import COLUMNS
 from gliomap.app.workflows.plan import Run
 from gliomap.core import InputError
 from gliomap.core.settings import read_section
 from gliomap.core.version import VERSION
-from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import find_method
+from gliomap.segmentation.parameters import Value, number_or_text, shown_value
 
 _SHOWN_DIGITS = 16
 
@@ -74,14 +74,21 @@ def run_parameters(run: Run) -> dict[str, Value]:
     """Return all of a run's parameters, with a digest for a file, whose path may name a person."""
     if run.predictions:
         return {}
-    method = find_method(run.method)
+    method = run.find_method()
     settings = method.settings(run.settings)
-    for name in (parameter.name for parameter in method.parameters if parameter.is_file):
-        path = Path(str(settings[name]))
+    for name, path in run.files().items():
         try:
-            settings[name] = f"sha256:{file_fingerprint(path)[:_SHOWN_DIGITS]}"
+            settings[name] = f"sha256:{file_fingerprint(Path(path))[:_SHOWN_DIGITS]}"
         except OSError as error:
             raise InputError(
                 f"The {name} {path} cannot be read: {error.strerror}. Check the path."
             ) from error
-    return settings
+    if method.origin is None:
+        return settings
+    # As they come back from the table, whose reader may not know the method.
+    shown = {
+        f"method_{name}" if name in COLUMNS and name != "seed" else name: shown_value(value)
+        for name, value in settings.items()
+    }
+    shown["method_digest"] = f"sha256:{run.digest[:_SHOWN_DIGITS]}" if run.digest else ""
+    return {name: number_or_text(str(value)) for name, value in shown.items() if value != ""}

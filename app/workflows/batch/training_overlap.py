@@ -35,9 +35,9 @@ def _load_marks(path: str, _version: object) -> TrainingMarks | None:
 
 def mark_training_case(outcome: Outcome, run: Run, case: Case, entry: CaseEntry) -> Outcome:
     """Say in an outcome whether the run's model learned from the case, or from its patient."""
-    if "model" not in run.settings:
+    if not run.model:
         return outcome
-    marks = training_marks(str(run.settings["model"]))
+    marks = training_marks(run.model)
     if marks is None:
         return replace(outcome, notes=(*outcome.notes, UNKNOWN_TRAINING))
     if marks.has_exam(case.scan):

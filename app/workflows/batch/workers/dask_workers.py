@@ -1,16 +1,19 @@
 """The workers of a Dask cluster."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 
-from gliomap.app.workflows.batch.workers.worker_pool import Result, WorkerDied
+from gliomap.app.workflows.batch.workers.worker_pool import Result, WorkerDied, job_progress
 from gliomap.core.errors import InputError
+from gliomap.core.progress import Progress
 
 _CONNECT_SECONDS = 10  # to wait for the scheduler's answer
 _COUNT_EVERY_SECONDS = 1  # each count of the workers is a request to the scheduler
+_WATCH_SECONDS = 0.2  # how soon a running job learns that it was canceled
 # A queueing system may take a while to start workers, but a batch must not wait forever.
 _MAX_WAIT_SECONDS = 600
 
@@ -111,5 +114,24 @@ def _drop(_record: logging.LogRecord) -> bool:
 
 
 def _call(job: Callable[[], Result]) -> Result:
-    """Call a job. Dask names a task after its function, and shows that name in its logs."""
-    return job()
+    """Call a job. Dask names a task after its function, and shows that name in its logs.
+
+    Dask only marks a running task as canceled, so a thread watches for that and tells the job.
+    """
+    from distributed import get_worker
+
+    worker, progress, ended = get_worker(), Progress(), threading.Event()
+    task = worker.state.tasks.get(worker.get_current_task())
+
+    def watch() -> None:
+        while not ended.wait(_WATCH_SECONDS):
+            if task is not None and task.state == "cancelled":
+                progress.cancel()
+
+    threading.Thread(target=watch, daemon=True).start()
+    token = job_progress.set(progress)
+    try:
+        return job()
+    finally:
+        job_progress.reset(token)
+        ended.set()

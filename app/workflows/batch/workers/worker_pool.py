@@ -14,19 +14,24 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TextIO, TypeVar
 
 from gliomap.core.errors import Cancelled
+from gliomap.core.progress import Progress
 
 Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
+
+# Tells a job that it was canceled, where its process cannot simply be killed, as on a cluster.
+job_progress: ContextVar[Progress | None] = ContextVar("job_progress", default=None)
 
 _OUTPUT_NAME = "output.txt"
 # The line break sets a record apart from a line that a library has left unfinished.
@@ -112,11 +117,12 @@ class _WorkerProcess:
             "PYTHONUNBUFFERED": "1",  # or one job's output would come out during another's
             "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # bytes; a larger case than the first is no leak
         }
-        with _starting_processes():
+        with _starting_processes() as before:
+            inherited = {name: before.get(name) for name in (*environment, "PYTHONSAFEPATH")}
             self._executor = ProcessPoolExecutor(
                 1,
                 initializer=_set_up_worker,
-                initargs=(self._folder.name, self._pipe[0]),
+                initargs=(self._folder.name, self._pipe[0], inherited),
                 env=environment,
             )
             self._executor.submit(os.getpid)  # loky starts the process with the first job
@@ -148,9 +154,13 @@ class _WorkerProcess:
 
 
 @contextmanager
-def _starting_processes() -> Iterator[None]:
-    """Set what new processes inherit, where loky has no option for it. Not for the main thread."""
+def _starting_processes() -> Iterator[Mapping[str, str]]:
+    """Set what new processes inherit, where loky has no option for it. Not for the main thread.
+
+    It yields the environment as it was before.
+    """
     with _START_LOCK, ExitStack() as stack:
+        before = dict(os.environ)
         # The working folder may hold anybody's files, and none is to be imported.
         if "PYTHONSAFEPATH" not in os.environ:
             os.environ["PYTHONSAFEPATH"] = "1"
@@ -163,7 +173,7 @@ def _starting_processes() -> Iterator[None]:
         if sys.platform != "win32":
             resource_tracker.ensure_running()  # first, since starting it clears the mask
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        yield
+        yield before
 
 
 def _log_output(output: str, format_log: Callable[[str], str], printed_level: int) -> None:
@@ -177,10 +187,14 @@ def _log_output(output: str, format_log: Callable[[str], str], printed_level: in
             target.log(level, "%s", format_log(text))
 
 
-def _set_up_worker(folder: str, pipe: Connection) -> None:
+def _set_up_worker(folder: str, pipe: Connection, inherited: Mapping[str, str | None]) -> None:
     """Prepare a new worker process: its output and temporary files go to `folder`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
     tempfile.tempdir = folder
+    # A program that a method starts may be of another Python, which our path would break.
+    for name, value in inherited.items():
+        os.environ.pop(name, None)
+        os.environ.update({} if value is None else {name: value})
     output = Path(folder, _OUTPUT_NAME).open(  # noqa: SIM115
         "a", buffering=1, encoding="utf-8", errors="backslashreplace"
     )
