@@ -89,7 +89,9 @@ FOREST = Method(
 )
 # pyproject.toml names the same as entry points. Reading those takes a fiftieth of a second, and a
 # source tree's may be stale, so these are known without.
-METHODS = {method.name: method for method in (ASC, KMEANS, FCM, KHM, HIERARCHICAL, ENSEMBLE, FOREST)}
+METHODS = {
+    method.name: method for method in (ASC, KMEANS, FCM, KHM, HIERARCHICAL, ENSEMBLE, FOREST)
+}
 
 # A name, a description, a function or a scikit-learn estimator.
 MethodLike = str | Method | Callable[..., Any] | Estimator
@@ -150,10 +152,9 @@ def list_methods() -> dict[str, Method]:
     return METHODS | others
 
 
-def known_method(name: str) -> Method | None:
-    """Return a method that is built in or was found before. It reads and imports nothing.
+def known_methods() -> dict[str, Method]:
+    """Return the usable methods that are built in or were found before. It imports nothing.
 
-    This is the look-up for a name that a file states.
+    A name that a file states is looked up here.
     """
-    found = METHODS.get(name) or _found.get(name)
-    return None if found is None or found.problem else found
+    return METHODS | {name: found for name, found in _found.copy().items() if not found.problem}

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("app", "core", "sample_data", "segmentation")
+PACKAGES = ("app", "core", "examples", "sample_data", "segmentation")
 MODULES = [path for name in PACKAGES for path in (ROOT / name).rglob("[!_]*.py")]
 MAX_MODULES_IN_FOLDER = 18
 

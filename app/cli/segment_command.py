@@ -110,7 +110,9 @@ def run(arguments: Namespace) -> int:
     on = _chosen_grid(arguments, case)  # the check of the images may have left it out
     result = segmentation.segment(case, method, progress=None, **settings)
     if arguments.probabilities and not result.probabilities:
-        raise InputError(f"The method {method.name} gave no probabilities. Leave out --probabilities.")
+        raise InputError(
+            f"The method {method.name} gave no probabilities. Leave out --probabilities."
+        )
     for further in outputs[1:]:  # the staged confidence passes no gate of its own
         further.check(further.path, case)
     with ExitStack() as both_or_neither:

@@ -19,7 +19,7 @@ from gliomap.app.reports.pdf_text import BOLD, INK, MUTED, REGULAR, paragraph, t
 from gliomap.core.case import Exam
 from gliomap.core.label_record import Authorship, LabelRecord
 from gliomap.core.version import VERSION
-from gliomap.segmentation.registry import METHODS
+from gliomap.segmentation.registry import known_methods
 
 _PURPOSE = "For research use. Not a medical device, and not for diagnosis or treatment."
 AUTHORSHIP = {
@@ -186,7 +186,7 @@ def method_of(record: LabelRecord) -> str:
 
 def bare_method(method: str) -> str:
     """Return only the name with which a method's description begins."""
-    names = (name for row in METHODS.values() for name in (row.name, row.label))
+    names = (name for row in known_methods().values() for name in (row.name, row.label))
     return max((name for name in names if method.startswith(name)), key=len, default="not stated")
 
 

@@ -44,6 +44,7 @@ from gliomap.app.viewer.widgets.controls import column, row, widget_of
 from gliomap.app.viewer.widgets.icons import icon
 from gliomap.app.viewer.window_memory import WindowMemory
 from gliomap.app.viewer.worker import WorkerSet
+from gliomap.segmentation.registry import list_methods
 
 
 class MainWindow(QMainWindow):
@@ -79,7 +80,7 @@ class MainWindow(QMainWindow):
         self._binding = CommandBinding(state, self.commands, controllers, self.panes, own_handlers)
         self._contrast: ContrastDialog | None = None
         self.batch: BatchDialog | None = None
-        self._may_close = False
+        self._may_close = self._has_sought_methods = False
 
         self._lay_out()
         self.setWindowIcon(icon("logo"))
@@ -195,6 +196,11 @@ class MainWindow(QMainWindow):
         self._stack.setCurrentWidget(self._work_page if working else self._start_page)
         for bar in self._bars:
             bar.setVisible(working)
+        if working and not self._has_sought_methods:  # not sooner, which would slow the start
+            self._has_sought_methods = True
+            self.workers.plugins.start(
+                lambda _: list_methods(), self.method_form.offer, self.controllers.report_error
+            )
         self.toast.hide()
         if self.state.current.opened:
             self.panes.take_focus()

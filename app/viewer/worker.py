@@ -158,7 +158,7 @@ class WorkerSet(NamedTuple):
     `inspecting` finds the clusters for the plots. `outlining` outlines the exams together,
     `following` assesses the timeline, and `listing` reads the start page's lists and
     imports the charts. `automatic` outlines a case as it opens, `deciding` writes to a worklist's
-    folder, and `watching` reads what others write there.
+    folder, and `watching` reads what others write there. `plugins` imports other packages' methods.
     """
 
     loading: Worker
@@ -182,6 +182,7 @@ class WorkerSet(NamedTuple):
     deciding: Worker
     watching: Worker
     listing: Worker
+    plugins: Worker
     batch: Worker
 
     @classmethod
@@ -189,7 +190,7 @@ class WorkerSet(NamedTuple):
         """Make a window's workers."""
         delayed = (
             *("preparing", "measuring", "comparing", "following", "subtracting"),
-            *("surfaces", "prefetching", "watching"),
+            *("surfaces", "prefetching", "watching", "plugins"),
         )
         return cls(*(Worker(parent, name, delayed=name in delayed) for name in cls._fields))
 

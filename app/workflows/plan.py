@@ -14,7 +14,14 @@ from gliomap.app.reports.cohort.cohort_files import TABLES
 from gliomap.core.errors import InputError, SchemeNeeded
 from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import find_scheme
-from gliomap.segmentation.parameters import Method, MethodOrigin, Parameter, Value, name_setting, number_or_text
+from gliomap.segmentation.parameters import (
+    Method,
+    MethodOrigin,
+    Parameter,
+    Value,
+    name_setting,
+    number_or_text,
+)
 from gliomap.segmentation.registry import FOREST, MethodLike, find_method
 
 PREDICTIONS = "predictions"
@@ -70,7 +77,9 @@ class Run:
         """Return the path of each of the method's parameters that is a file."""
         method = self.find_method()
         values = method.settings(self.settings)
-        return {p.name: str(values[p.name]) for p in method.parameters_with(self.settings) if p.is_file}
+        return {
+            p.name: str(values[p.name]) for p in method.parameters_with(self.settings) if p.is_file
+        }
 
     @classmethod
     def of_method(cls, method: MethodLike, settings: Mapping[str, Value], name: str = "") -> "Run":
@@ -350,9 +359,7 @@ def _distinct_runs(runs: list[Run]) -> list[Run]:
     distinct = {_identity(run): run for run in runs}.values()
     uses = Counter(run.name for run in distinct)
     return [
-        replace(run, name="_".join([run.name, *_file_stems(run)]))
-        if uses[run.name] > 1
-        else run
+        replace(run, name="_".join([run.name, *_file_stems(run)])) if uses[run.name] > 1 else run
         for run in distinct
     ]
 

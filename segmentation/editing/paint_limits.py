@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from gliomap.core.case import Scan
 from gliomap.core.errors import InputError
-from gliomap.core.geometry.boxes import bounding_box
 from gliomap.core.geometry.volume import Array
 from gliomap.core.progress import Progress
 from gliomap.segmentation.editing.selection import Selection

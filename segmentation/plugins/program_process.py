@@ -30,7 +30,9 @@ def find_executable(program: str, search: str | None = None) -> str:
     if path.is_absolute():
         candidates = [path]
     elif path.name == program:
-        folders = (os.environ.get("PATH", os.defpath) if search is None else search).split(os.pathsep)
+        folders = (os.environ.get("PATH", os.defpath) if search is None else search).split(
+            os.pathsep
+        )
         candidates = [Path(folder, program) for folder in folders if Path(folder).is_absolute()]
     else:
         raise InputError(f"{program} would depend on the working folder. Give its full path.")

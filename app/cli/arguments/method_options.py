@@ -1,16 +1,29 @@
 """The arguments that choose a method and set its parameters."""
 
-from argparse import Action, ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
 import re
+from argparse import (
+    Action,
+    ArgumentError,
+    ArgumentParser,
+    BooleanOptionalAction,
+    Namespace,
+    _ArgumentGroup,
+)
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
 from gliomap.app.cli.printing import print_notes
-from gliomap.core.errors import InputError
-from gliomap.segmentation.parameters import ANY_KEYWORD, ANY_NUMBER, ANY_WHOLE_NUMBER, Method, Parameter, Value, number_or_text
+from gliomap.segmentation.parameters import (
+    ANY_KEYWORD,
+    ANY_NUMBER,
+    ANY_WHOLE_NUMBER,
+    Method,
+    Parameter,
+    Value,
+    number_or_text,
+)
 from gliomap.segmentation.registry import DEFAULT_METHOD, METHODS, find_method, method_names
 
 # Keeps a parameter's name apart from a command's own options.
@@ -97,7 +110,9 @@ def _add_options_of(method: Method, group: _ArgumentGroup, options: dict[str, Ac
         text = _help_text({method.name: parameter}) if parameter else f"for {method.name}"
         if shared := options.get(name):
             shared.help = f"{shared.help}; {text.replace('%', '%%')}"
-            shared.type = str if parameter and isinstance(parameter.default, str) else number_or_text
+            shared.type = (
+                str if parameter and isinstance(parameter.default, str) else number_or_text
+            )
         else:
             options[name] = _add_option(group, name, parameter, text)
 

@@ -16,7 +16,7 @@ from gliomap.core.schemes.scheme import tissue_title
 from gliomap.core.tissues import REGION_TISSUES, Region, Tissue
 from gliomap.segmentation.editing.selection import Edit
 from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import known_method
+from gliomap.segmentation.registry import known_methods
 
 if TYPE_CHECKING:
     from gliomap.core.metrics.diameters import Diameters
@@ -134,7 +134,7 @@ class Layer:
     def provenance(self) -> dict[str, str | int | float]:
         """The method's name and settings, if it started as a run of a method that is at hand."""
         record = self.labels.record
-        is_run = record.version and known_method(record.method or "")
+        is_run = record.version and record.method in known_methods()
         return {"method": str(record.method), **record.parameters} if is_run else {}
 
     @property
@@ -143,7 +143,7 @@ class Layer:
 
         A workspace states these, so it must not get a text of its own, or a path, to a method.
         """
-        method, given = known_method(str(self.provenance.get("method"))), self.provenance
+        method, given = known_methods().get(str(self.provenance.get("method"))), self.provenance
         if method is None or any(
             p.is_file or (p.is_text and given.get(p.name, p.default) != p.default)
             for p in method.parameters
@@ -210,10 +210,11 @@ def describe_method(record: LabelRecord) -> str:
     """Say in words how labels were made; empty if their record does not tell."""
     if record.authorship is Authorship.MANUAL:
         return DRAWN_BY_HAND
-    method = known_method(record.method or "") if record.version else None
-    if method is None:
-        return record.method or ""
+    method = known_methods().get(record.method or "") if record.version else None
     given = record.parameters
+    if method is None:
+        stated = (f"{name} {value}" for name, value in given.items() if record.version)
+        return ", ".join([record.method, *stated]) if record.method else ""
     values = (f"{p.label.lower()} {given[p.name]}" for p in method.parameters if p.name in given)
     return ", ".join([method.label, *values])
 

@@ -17,7 +17,8 @@ from gliomap.core.progress import Progress
 from gliomap.core.tissues import Tissue
 
 if TYPE_CHECKING:
-    from gliomap.segmentation.result import BrainClustering
+    from gliomap.segmentation.registry import known_methods
+from gliomap.segmentation.result import BrainClustering
 
 CHANCE, MEMBERSHIP = "Chance of", "Membership in cluster"
 _SOFT_METHODS = ("fcm", "khm")
@@ -71,4 +72,6 @@ def clustering_of_run(case: Case, layer: Layer, progress: Progress) -> BrainClus
     if layer.run is None:
         return None
     method, settings = layer.run
+    if not known_methods()[method].gives_clustering:  # looking at a workspace starts no program
+        return None
     return segmentation.segment(case, method, progress=progress, **settings).clustering

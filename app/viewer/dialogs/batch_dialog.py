@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -47,7 +48,7 @@ from gliomap.core import CaseEntry, InputError, OverwriteNeeded, Progress
 from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import SCHEME_NAMES
 from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import METHODS
+from gliomap.segmentation.registry import known_methods
 
 if TYPE_CHECKING:
     from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
@@ -152,12 +153,10 @@ class BatchDialog(QDialog):
             self.left_out.show_lines(describe_left_out(left_out.values()))
             self._left_out = list(left_out)
             self._state_references(None)
-            for method, settings in chosen:
-                if all(value != "" for value in settings.values()):
-                    self._add(Run.of_method(method, settings), checked=True)
-            for name, row_of_method in METHODS.items():
-                if not any(parameter.is_file for parameter in row_of_method.parameters):
-                    self._add(Run.of_method(name, {}), checked=False)
+            methods = known_methods()
+            for at, (name, settings) in enumerate([*chosen, *((name, {}) for name in methods)]):
+                with suppress(KeyError, InputError):  # it cannot be used, or lacks its file
+                    self._add(Run.of_method(methods[name], settings), checked=at < len(chosen))
             self._about.show_lines(
                 [
                     f"The ticked runs are made on the {len(cases)} listed cases. For other "

@@ -1,16 +1,24 @@
 """The form for a method and its parameters, made from the table of methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
-from gliomap.app.viewer.widgets.controls import ChoiceBox, button, column, label, row, widget_of
+from gliomap.app.viewer.widgets.controls import (
+    ChoiceBox,
+    Paragraphs,
+    button,
+    column,
+    label,
+    row,
+    widget_of,
+)
 from gliomap.app.viewer.widgets.fold import Fold
 from gliomap.app.viewer.widgets.icons import icon
-from gliomap.segmentation.parameters import Parameter, Value
+from gliomap.segmentation.parameters import Method, Parameter, Value
 from gliomap.segmentation.registry import DEFAULT_METHOD, METHODS
 
 _ADVANCED = "Advanced settings"
@@ -26,13 +34,11 @@ class MethodForm(QWidget):
         super().__init__()
         self._chooser = chooser
         self.methods = ChoiceBox("Method", self._show_method).shrinkable()
-        self.methods.set_options(
-            {name: method.label for name, method in METHODS.items()}, DEFAULT_METHOD
-        )
         self.fields: dict[str, QWidget] = {}
         self._readers: dict[str, Callable[[], Value]] = {}
         self._kept: dict[str, dict[str, Value]] = {}
         self._method = DEFAULT_METHOD
+        self.offer(METHODS)
         self._needed, self._optional = self._forms = QFormLayout(), QFormLayout()
         for form in self._forms:
             form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -40,6 +46,11 @@ class MethodForm(QWidget):
         self._fold = Fold(_ADVANCED, widget_of(column(self._optional, restore)))
         self.setLayout(column(self.methods, self._needed, self._fold))
         self.show_defaults()
+
+    def offer(self, methods: Mapping[str, Method]) -> None:
+        """List these methods, among which must be the chosen one."""
+        self._offered = methods
+        self.methods.set_options({name: one.label for name, one in methods.items()}, self._method)
 
     def chosen(self) -> tuple[str, dict[str, Value]]:
         """Return the method's name and its settings."""
@@ -59,7 +70,7 @@ class MethodForm(QWidget):
             while form.rowCount():
                 form.removeRow(0)
         self.fields, self._readers = {}, {}
-        for parameter in METHODS[self._method].parameters:
+        for parameter in self._offered[self._method].parameters:
             name = parameter.name
             field, self._readers[name] = self._field(parameter, values.get(name, parameter.default))
             self.fields[name] = field
@@ -69,13 +80,16 @@ class MethodForm(QWidget):
             field.setAccessibleName(parameter.label)
             form = self._needed if parameter.is_file else self._optional
             form.addRow(label(parameter.label, "muted"), field)
+        if problem := self._offered[self._method].problem:
+            self._needed.addRow(reason := Paragraphs())
+            reason.show_lines([problem])
         self._fold.setVisible(bool(self._optional.rowCount()))
         self._count_changes()
 
     def _count_changes(self) -> None:
         """Tell in the heading of settings that are not the default, since they may be hidden."""
         method, settings = self.chosen()
-        optional = (one for one in METHODS[method].parameters if not one.is_file)
+        optional = (one for one in self._offered[method].parameters if not one.is_file)
         count = sum(settings[one.name] != one.default for one in optional)
         self._fold.heading.setText(_ADVANCED + f" ({count} changed)" * bool(count))
 

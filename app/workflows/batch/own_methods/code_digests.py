@@ -62,7 +62,9 @@ def _files_of(module: str) -> list[Path]:
     with suppress(ImportError, ValueError):
         if spec := find_spec(module.partition(".")[0]):
             folders = map(Path, spec.submodule_search_locations or ())
-            files = sorted(f for at in folders for f in at.rglob("*") if f.suffix in _PACKAGE_SUFFIXES)
+            files = sorted(
+                f for at in folders for f in at.rglob("*") if f.suffix in _PACKAGE_SUFFIXES
+            )
             return files or [Path(spec.origin or "")]
     return []
 
