@@ -24,6 +24,6 @@ from .preparation.registration.motion import nudged as nudged
 from .preparation.role_proposals import propose_roles as propose_roles
 from .preparation.stored_preparation import restore_alignment as restore_alignment
 from .preparation.stored_preparation import restore_preparation as restore_preparation
-from .result import Segmentation as Segmentation
 from .registry import list_methods as list_methods
+from .result import Segmentation as Segmentation
 from .run_method import segment as segment

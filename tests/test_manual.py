@@ -43,6 +43,11 @@ def test_the_page_on_memory_runs(tmp_path, monkeypatch):
     assert names["table"].dice[0] > 0.7
 
 
+def test_the_page_on_own_methods_runs():
+    exec(python_of(ROOT / "docs/how-to/add-a-method.md"), names := {})
+    assert names["result"].provenance["method"] == "BisectingKMeans"
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if python_of(p)], ids=lambda page: page.name)
 def test_imports_resolve(page):
     imported = [

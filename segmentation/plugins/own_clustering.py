@@ -156,7 +156,7 @@ def _count_name(estimator: Any) -> str | None:
 
 
 def _numbered(found: object, count: int) -> Array:
-    """Number the clusters from 0 with no gaps. Noise, which is -1, is one of them."""
+    """Return the clusters numbered from 0 with no gaps. Noise, which is -1, is one of them."""
     labels = np.asarray(found)
     if labels.shape != (count,):
         raise InputError(

@@ -89,7 +89,8 @@ def _program(table: dict[str, Any]) -> Program:
         raise InputError(f"the command has {{{lacking[0]}}}. Add that to sequences.")
 
     scheme = find_scheme(table["scheme"]).name
-    program = Program(**table | {"command": command, "scheme": scheme, "sequences": sequences})
+    table = table | {"command": command, "scheme": scheme, "sequences": sequences}
+    program = Program(**table)
     _require("layout", program.layout in LAYOUTS)
     _require("timeout", program.timeout > 0 and not isinstance(program.timeout, bool))
     if program.orientation is not None:

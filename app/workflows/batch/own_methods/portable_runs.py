@@ -41,7 +41,7 @@ def with_portable_methods(plan: Plan) -> Plan:
 
 
 def method_on_worker(run: Run) -> Method:
-    """Return a run's method, or raise `MethodFailed` if it is not the one that the batch began with."""
+    """Return a run's method, or raise `MethodFailed` if the batch began with another."""
     try:
         method = run.find_method()
     except InputError:
