@@ -7,7 +7,7 @@ from gliomap.app.state.case.layer import Layer
 from gliomap.app.state.jobs import Job
 from gliomap.core import Case, Progress
 from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import METHODS
+from gliomap.segmentation.registry import find_method
 
 
 def run_method(
@@ -15,4 +15,4 @@ def run_method(
 ) -> Layer:
     """Segment a case, and return the result as a layer."""
     result = segmentation.segment(case(progress), method, progress=progress, **settings)
-    return Layer.from_run(METHODS[method].run_title(settings), result)
+    return Layer.from_run(find_method(method).run_title(settings), result)
