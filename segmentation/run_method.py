@@ -106,7 +106,8 @@ def segment(
 
             with meanwhile(partial(PreparationCheck.of, scan, progress)) as check:
                 result = run(scan, progress, **settings)
-            result = check.result().added_to(result)
+            keeps_to_mask = row.origin is None or row.gives_clustering  # another may look anywhere
+            result = check.result().added_to(result, keeps_to_mask=keeps_to_mask)
         else:
             result = run(scan, progress, **settings)
     except InputError as error:

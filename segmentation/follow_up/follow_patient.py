@@ -22,7 +22,7 @@ from gliomap.segmentation.follow_up.timeline import Course, TimelineExam, in_ord
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.preparation.exam import prepare_case
 from gliomap.segmentation.preparation.intensity.normalization import shows_tumor
-from gliomap.segmentation.registry import DEFAULT_METHOD
+from gliomap.segmentation.registry import DEFAULT_METHOD, MethodLike
 from gliomap.segmentation.run_method import segment
 
 _EACH_EXAM_SHARE = 0.7  # of the time; comparing the exams takes the rest
@@ -34,7 +34,7 @@ def follow(
     *,
     visits: Sequence[Visit] | None = None,
     course: Course | None = None,
-    method: str = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     label_scheme: str | None = None,
     same_patient: bool = False,
     progress: Progress | None = None,

@@ -10,7 +10,11 @@ from typing import Any
 from gliomap.core.errors import InputError
 from gliomap.core.schemes import find_scheme
 from gliomap.segmentation.parameters import Estimator, Method, MethodOrigin, Parameter
-from gliomap.segmentation.plugins.signatures import RESERVED_KEYWORDS, arguments_of, parameters_of
+from gliomap.segmentation.plugins.function_arguments import (
+    RESERVED_KEYWORDS,
+    arguments_of,
+    parameters_of,
+)
 
 # A batch has runs of these names.
 RESERVED_NAMES = ("predictions", "reference")

@@ -8,8 +8,8 @@ from gliomap.core.case import Scan
 from gliomap.core.progress import Progress
 from gliomap.segmentation.parameters import YES, Method, Parameter, Value
 from gliomap.segmentation.plugins.failures import failing_by_name
+from gliomap.segmentation.plugins.function_arguments import call_with_scan
 from gliomap.segmentation.plugins.returned_labels import as_segmentation
-from gliomap.segmentation.plugins.signatures import call_with_scan
 from gliomap.segmentation.preparation.exam import copy_of
 from gliomap.segmentation.result import Segmentation
 

@@ -17,7 +17,11 @@ from gliomap.segmentation.clustering.options import Options
 from gliomap.segmentation.clustering.quantization.nearest import nearest
 from gliomap.segmentation.clustering.spectral.graphs import conn_matrix
 from gliomap.segmentation.parameters import Method, Parameter
-from gliomap.segmentation.plugins.signatures import RESERVED_KEYWORDS, arguments_of, parameters_of
+from gliomap.segmentation.plugins.function_arguments import (
+    RESERVED_KEYWORDS,
+    arguments_of,
+    parameters_of,
+)
 from gliomap.segmentation.result import Segmentation
 
 _MAX_CLUSTERS = 255  # the overlay numbers them in a byte

@@ -38,6 +38,7 @@ _LEAST_CONTRAST_OF_FIT = 1.1  # a ratio: the fit in place over that of shifted i
 _MOST_SCALP_ML = 5  # as much as a small tumor
 _BEYOND_MM = 4  # two coarse voxels
 _MOST_BRIGHT_BEYOND_ML = 1.0  # less is a vessel or the edge of marrow
+_ONLY_IN_MASK = "Tumor was looked for only in a brain mask"
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class PreparationCheck:
                 bright = alone.unshaded(brain).images[edema] > FAT
         return cls(tuple(_notes(scan, first.center)), tuple(reasons), grid, bright & ~brain)
 
-    def added_to(self, result: Segmentation) -> Segmentation:
+    def added_to(self, result: Segmentation, *, keeps_to_mask: bool = True) -> Segmentation:
         """Add the notes and reasons to a result, and one more if the mask may cut its tumor."""
         reasons = result.check_reasons + self.reasons
         tumor = coarse_volume(result.labels.mask(Region.WHOLE), self.grid) > 0.5
@@ -142,7 +143,8 @@ class PreparationCheck:
                 "bright tissue goes on beyond the brain mask beside the tumor, so tumor may be "
                 "cut off or fat taken in",
             )
-        return replace(result, notes=result.notes + self.notes, check_reasons=reasons)
+        notes = (note for note in self.notes if keeps_to_mask or not note.startswith(_ONLY_IN_MASK))
+        return replace(result, notes=(*result.notes, *notes), check_reasons=reasons)
 
 
 def _notes(scan: Scan, center: Array) -> Iterator[str]:
@@ -151,7 +153,7 @@ def _notes(scan: Scan, center: Array) -> Iterator[str]:
         yield f"To lie on one another, sequences were moved: {', '.join(moved)}."
     if scan.brain is not None:
         volume = np.count_nonzero(scan.brain) * scan.geometry.voxel_volume / 1000
-        yield f"Tumor was looked for only in a brain mask of {volume:.0f} mL."
+        yield f"{_ONLY_IN_MASK} of {volume:.0f} mL."
 
 
 def _reasons_from_alignment(coarse_images: Mapping[Modality, CoarseImage]) -> Iterator[str]:

@@ -15,10 +15,10 @@ from gliomap.core.exam_series import Series
 from gliomap.core.geometry.volume import Volume
 from gliomap.core.progress import Progress
 from gliomap.core.tissues import Tissue
+from gliomap.segmentation.registry import known_methods
 
 if TYPE_CHECKING:
-    from gliomap.segmentation.registry import known_methods
-from gliomap.segmentation.result import BrainClustering
+    from gliomap.segmentation.result import BrainClustering
 
 CHANCE, MEMBERSHIP = "Chance of", "Membership in cluster"
 _SOFT_METHODS = ("fcm", "khm")

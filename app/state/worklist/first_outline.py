@@ -16,7 +16,7 @@ from gliomap.app.state.workspace.workspace_file import read_workspace
 from gliomap.core import Authorship, Case, CaseEntry, InputError, OtherExam, Progress
 from gliomap.core.io.labels.record_text import decode_record
 from gliomap.segmentation.parameters import Value
-from gliomap.segmentation.registry import METHODS
+from gliomap.segmentation.registry import known_methods
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _batch_layer(path: Path, case: Case) -> Layer:
     is_run = read.layer.record.authorship is Authorship.AUTOMATIC
     kind = LayerKind.RUN if is_run else LayerKind.FILE
     run = read.layer.run
-    name = METHODS[run[0]].run_title(run[1]) if run else path.parent.name
+    name = known_methods()[run[0]].run_title(run[1]) if run else path.parent.name
     return replace(read.layer, name=f"{name}, from the batch", kind=kind, reading_notes=())
 
 

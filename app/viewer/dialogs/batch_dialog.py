@@ -171,9 +171,7 @@ class BatchDialog(QDialog):
     def _add(self, run: Run, *, checked: bool) -> None:
         if all(run.name != other.name for other in self._runs) or run.predictions:
             self._runs.append(run)
-            title = (
-                "Predictions" if run.predictions else METHODS[run.method].run_title(run.settings)
-            )
+            title = "Predictions" if run.predictions else run.find_method().run_title(run.settings)
             item = QListWidgetItem(f"{title}, in the results as {run.name}", self.runs)
             item.setCheckState(_Check.Checked if checked else _Check.Unchecked)
 

@@ -9,7 +9,7 @@ from gliomap.segmentation import Method, Parameter
 HOTSPOTS = Method(
     "hotspots",
     "Hot spots (bright in FLAIR and T1c)",
-    "gliomap_example.thresholds",
+    "gliomap_example.hotspots",
     (
         Parameter("deviations", "Deviations", "SDs above the brain's mean", 2.5, limits=(0, 10)),
         Parameter("smooth", "Smooth", "whether to blur the images first", True),

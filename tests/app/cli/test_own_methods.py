@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import nibabel as nib
 import numpy as np
 
@@ -8,6 +11,15 @@ def run(scan, grid=1, seed=0.5, clusters="few", level=None):
     assert (grid, seed, clusters) == (2, 1.5, "7")
     return scan.images["FLAIR"] > level
 """
+
+
+def test_the_default_method_looks_for_no_others(case, tmp_path):
+    code = (
+        "import sys; from gliomap.app.cli import main; assert not main(sys.argv[1:]); "
+        "assert not {'importlib.metadata', 'gliomap.segmentation.plugins'} & set(sys.modules)"
+    )
+    words = ["segment", case, "-o", tmp_path / "out.nii.gz"]
+    assert subprocess.run([sys.executable, "-c", code, *words], check=False).returncode == 0
 
 
 def test_a_packages_method_has_its_options(example_package, gliomap, case, tmp_path):

@@ -112,6 +112,13 @@ def test_a_function_cannot_pass_for_a_built_in_method(case):
     assert segment(case, asc).labels.record.method == "own_asc"
 
 
+def test_a_raw_exam_comes_with_its_mask_which_no_note_says_was_used(prepared):
+    result = segment(prepared, lambda scan: scan.brain)
+    assert np.array_equal(result.labels.mask(Region.WHOLE), prepared.scan.brain)
+    assert [note for note in result.notes if "moved" in note]
+    assert not [note for note in result.notes if "brain mask" in note]
+
+
 def shifted(scan, mm):
     motion = np.eye(4)
     motion[0, 3] = mm
@@ -172,5 +179,5 @@ def test_a_clustering_shares_the_features_and_the_naming(case, method):
     result = segment(case, method, clusters=24)
     assert score(result.labels, case.reference)[Region.WHOLE].dice > 0.7
     assert result.provenance["clusters"] == 24
-    assert len(inspect_clustering(result.clustering.clustering).sizes) == 24
+    assert len(set(inspect_clustering(result.clustering.clustering).clusters)) == 24
     assert not hasattr(method, "labels_")

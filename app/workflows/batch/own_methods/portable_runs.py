@@ -75,7 +75,7 @@ class _PackedFunction:
     pickles: tuple[bytes, ...] = field(repr=False)
 
     def __call__(self, scan: Scan, progress: Progress, **settings: Any) -> Any:
-        from gliomap.segmentation.plugins.signatures import call_with_scan
+        from gliomap.segmentation.plugins.function_arguments import call_with_scan
 
         return call_with_scan(self._unpacked(), scan, progress, settings)
 

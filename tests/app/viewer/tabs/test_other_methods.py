@@ -32,7 +32,7 @@ def test_a_packages_method_runs_and_its_workspace_opens_without_it(
     assert made.labels.tissues.any()
     viewer.window.show_batch()
     runs = viewer.window.batch.runs
-    listed = {runs.item(row).text() for row in range(runs.count())}
+    listed = {runs.item(row).text().split()[-1] for row in range(runs.count())}
     assert listed & {"bright_percent-90.0", "mixture", "needy"} == {
         "bright_percent-90.0",
         "mixture",
