@@ -103,8 +103,8 @@ def _copies(data: DataFolder) -> list[str]:
     return [
         f"Each of {len(found)} BraTS cases is followed by copies that are moved by up to 8 mm and "
         "8°, resampled, shaded by ±20 % and given noise of 10 %. The method's constants were "
-        "chosen on every other case. **Copies share their anatomy and their scanner, so real "
-        "follow-ups repeat less well.**",
+        "chosen on every other case, and two rules were mended after seeing the rest. **Copies "
+        "share their anatomy and their scanner, so real follow-ups repeat less well.**",
         f"An unchanged patient is SD with no new lesion in **{stable}**. With a nodule of 14 mm, "
         f"it is PD with that one new lesion in **{progressed}**. The patient's identity is doubted "
         f"in {doubted} copies. The table counts the changes of volume that are measured within so "
@@ -122,10 +122,10 @@ def _copies(data: DataFolder) -> list[str]:
             ),
             rows,
         ),
-        f"Slow growth is not lost: over {_SLOW_EXAMS} exams of {len(slow)} cases that grow by "
-        f"{_SLOW_FACTOR - 1:.0%} each time, {_SLOW_FACTOR ** (_SLOW_EXAMS - 1) - 1:.0%} in all, "
-        f"the enhancing tumor gains {low[0]:.0f} to {high[0]:.0f}% and the whole tumor "
-        f"{low[1]:.0f} to {high[1]:.0f}%.",
+        f"Over {_SLOW_EXAMS} exams of {len(slow)} cases that grow by {_SLOW_FACTOR - 1:.0%} each "
+        f"time, {_SLOW_FACTOR ** (_SLOW_EXAMS - 1) - 1:.0%} in all, the enhancing tumor gains "
+        f"{low[0]:.0f} to {high[0]:.0f}% and the whole tumor {low[1]:.0f} to {high[1]:.0f}%. "
+        "The low figures are of faint enhancement.",
     ]
 
 
