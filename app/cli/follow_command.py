@@ -24,6 +24,7 @@ from gliomap.app.cli.arguments.method_options import (
     add_method_options,
     add_surgery_option,
     given_settings,
+    method_output,
 )
 from gliomap.app.cli.arguments.output_options import OVERWRITE_FLAGS, add_overwrite_option
 from gliomap.app.cli.printing import print_notes, print_table
@@ -218,17 +219,18 @@ def _follow(arguments: Namespace) -> FollowUp:
         targets=tuple(dict.fromkeys(arguments.target)) if arguments.target else saved.targets,
         basis=Basis(arguments.basis or saved.basis),
     )
-    follow_up = segmentation.follow(
-        [one.to_follow() for one in opened],
-        [one.labels for one in opened],
-        visits=[one.visit for one in opened],
-        course=course,
-        method=arguments.method,
-        label_scheme=None,
-        same_patient=arguments.same_patient,
-        progress=None,
-        **given_settings(arguments),
-    )
+    with method_output():
+        follow_up = segmentation.follow(
+            [one.to_follow() for one in opened],
+            [one.labels for one in opened],
+            visits=[one.visit for one in opened],
+            course=course,
+            method=arguments.method,
+            label_scheme=None,
+            same_patient=arguments.same_patient,
+            progress=None,
+            **given_settings(arguments),
+        )
     if any(one.diameters and not one.given.keeps_timeline for one in opened):
         joined = (followed.exam for followed in follow_up.exams)
         placed = [replace(exam, diameters=opened[exam.key].diameters) for exam in joined]

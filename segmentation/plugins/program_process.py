@@ -67,7 +67,7 @@ class ProgramFolder:
                     **_DETACHED,
                 )
             )
-            stack.callback(self._watchdog.kill)
+            stack.callback(self._tell_watchdog, program_watchdog.DONE)
             stack.callback(folder.cleanup)  # while the watchdog still lives
             self._stack = stack.pop_all()
         return self
@@ -99,9 +99,7 @@ class ProgramFolder:
                 name = Path(command[0]).name
                 raise InputError(f"{name} cannot be started: {error.strerror}.") from error
         try:
-            with suppress(OSError):
-                if self._watchdog.stdin:
-                    self._watchdog.stdin.write(str(process.pid).encode())
+            self._tell_watchdog(str(process.pid))
             while process.poll() is None and time.monotonic() < deadline:
                 progress.check()
                 time.sleep(_POLL_SECONDS)
@@ -118,6 +116,11 @@ class ProgramFolder:
         if status:
             how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
             raise self.error(f"the program {how}.")
+
+    def _tell_watchdog(self, text: str) -> None:
+        with suppress(OSError):
+            if self._watchdog.stdin:
+                self._watchdog.stdin.write(text.encode())
 
     def error(self, message: str) -> InputError:
         """Make an error that ends with the last of what the program printed."""

@@ -1,7 +1,8 @@
 """Stopping an outside program with all that it started.
 
-Run as a script, it waits for its standard input to close, which happens only if gliomap is killed.
-It then stops the program whose ID it was sent, and deletes the folder. It imports none of gliomap.
+Run as a script, it waits for its standard input to close. Unless it was sent `DONE`, gliomap was
+killed: it then stops the program whose ID it was sent, and deletes the folder. It imports none of
+gliomap.
 """
 
 import os
@@ -14,6 +15,7 @@ import psutil
 
 # An environment variable that the program's descendants inherit, also those that leave its session.
 MARK = "GLIOMAP_PROGRAM_FOLDER"
+DONE = "done"  # tells the watchdog that nothing is left for it to do
 
 _GRACE_SECONDS = 2  # `docker run` passes a request to stop on to its container, but not a kill
 _POLL_SECONDS = 0.02
@@ -61,6 +63,9 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 if __name__ == "__main__":
-    sent = sys.stdin.read()
-    stop_program(int(sent) if sent else None, sys.argv[1])
-    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    # No longer a descendant, it survives when a batch kills a worker with its tree of processes.
+    if sys.platform != "win32" and os.fork():
+        os._exit(0)
+    if DONE not in (sent := sys.stdin.read()):
+        stop_program(int(sent) if sent else None, sys.argv[1])
+        shutil.rmtree(sys.argv[1], ignore_errors=True)

@@ -12,6 +12,7 @@ from gliomap.core.case import Scan
 from gliomap.core.errors import InputError
 from gliomap.core.geometry.alignment import share_lattice
 from gliomap.core.geometry.volume import Array, Geometry
+from gliomap.core.io.formats.memory_images import is_image, open_image
 from gliomap.core.label_map import LabelMap
 from gliomap.core.label_record import OutlineDoubt
 from gliomap.core.label_resampling import resample_labels
@@ -22,7 +23,7 @@ from gliomap.segmentation.preparation.exam import findings_of
 from gliomap.segmentation.result import BrainClustering, Segmentation
 
 _MASK_SCHEME = "1=whole"
-_WANTED = "Return a Segmentation, a LabelMap, a mask, or an array with its label scheme."
+_WANTED = "Return a Segmentation, a LabelMap, a mask, or an array or image with its label scheme."
 # Within what the record of a label file holds, with room for gliomap's own.
 _MAX_TEXTS, _MAX_TEXT_CHARACTERS, _MAX_PROVENANCE = 50, 2000, 15
 _SHOWN_VALUES = 8
@@ -52,6 +53,10 @@ def _labels(returned: object, grid: Geometry, scheme: str | None) -> LabelMap:
     if isinstance(returned, LabelMap):
         # Checked again, and copied: the method may have changed the array, or may reuse it.
         return _on_grid(replace(returned, tissues=returned.tissues.copy("K"), follow=None), grid)
+    if is_image(returned) and not isinstance(returned, np.ndarray):
+        image = open_image(returned, "result")
+        values = _volume(image.read(), image.geometry, "its image")
+        return _on_grid(_from_values(values, image.geometry, scheme), grid)
     if not hasattr(returned, "__array__"):
         kind = "nothing" if returned is None else f"a {type(returned).__name__}"
         raise InputError(f"it returned {kind}. {_WANTED}")

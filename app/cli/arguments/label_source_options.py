@@ -23,6 +23,7 @@ from gliomap.app.cli.arguments.label_file_options import (
 from gliomap.app.cli.arguments.method_options import (
     add_method_options,
     given_settings,
+    method_output,
 )
 from gliomap.app.cli.arguments.output_options import OVERWRITE_FLAGS
 from gliomap.app.cli.printing import check_warnings, print_notes
@@ -134,7 +135,8 @@ def read_or_segment(arguments: Namespace, case: Case) -> LabeledCase:
         )
     settings = given_settings(arguments)
     case = segmentation.prepare_case(case, keep_roles=arguments.keep_roles)
-    result = segmentation.segment(case, arguments.method, progress=None, **settings)
+    with method_output():
+        result = segmentation.segment(case, arguments.method, progress=None, **settings)
     return LabeledCase(case, result.labels)
 
 

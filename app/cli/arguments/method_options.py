@@ -1,6 +1,7 @@
 """The arguments that choose a method and set its parameters."""
 
 import re
+import sys
 from argparse import (
     Action,
     ArgumentError,
@@ -11,6 +12,7 @@ from argparse import (
 )
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from functools import partial
 from itertools import pairwise
 
@@ -96,7 +98,9 @@ def _add_chosen(
     texts += [word.partition("=")[2] for word in words if word.startswith("--method=")]
     found = (_METHOD_NAME.match(text) if is_one_of_many else None for text in texts)
     names = [match[1] if match else text for match, text in zip(found, texts, strict=True)]
-    for method in (find_method(name) for name in dict.fromkeys(names) if name not in METHODS):
+    with method_output():
+        methods = [find_method(name) for name in dict.fromkeys(names) if name not in METHODS]
+    for method in methods:
         if not (is_one_of_many and len(texts) > 1):
             method.check_usable()
         elif method.problem:
@@ -121,6 +125,11 @@ def _metavar(parameter: Parameter | None) -> str:
     if parameter is None or parameter.is_text:
         return "VALUE"
     return "FILE" if parameter.is_file else "NAME" if parameter.choices else "N"
+
+
+def method_output() -> AbstractContextManager[object]:
+    """Send what a method prints to standard error, where it spoils no table or JSON."""
+    return redirect_stdout(sys.stderr)
 
 
 def add_surgery_option(parser: ArgumentParser, subject: str) -> None:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -46,6 +47,17 @@ def test_its_options_may_have_the_names_of_others(add_package, gliomap, case, tm
     assert (
         gliomap("segment", case, "--method", "echo", *options, "-o", tmp_path / "o.nii").status == 0
     )
+
+
+def test_what_a_method_prints_spoils_no_json(add_package, gliomap, case):
+    source = (
+        "print('importing')\ndef run(scan):\n    print('running')\n    return scan.images['T2'] < 0"
+    )
+    add_package("talks", source, talks="run")
+    for words in (["measure", case], ["follow", case, case]):
+        printed = gliomap(*words, "--method", "talks", "--json")
+        assert json.loads(printed.out)
+        assert "running" in printed.err
 
 
 def test_a_broken_method_is_refused_by_name(add_package, refused, case, tmp_path):

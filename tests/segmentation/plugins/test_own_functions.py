@@ -47,6 +47,8 @@ def mirrored_grid(scan):
         mask,
         labels,
         mirrored_grid,
+        lambda scan: (mirrored_grid(scan).to_nibabel("brats2023"), "brats2023"),
+        lambda scan: (labels(scan).to_sitk("5=edema"), "5=edema"),
         partial(mask, level=600),
         lambda scan, progress, **settings: mask(scan) * 1.0,
         lambda s, p: (mask(s) * 2, "brats2021"),

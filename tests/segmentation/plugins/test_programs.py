@@ -62,6 +62,10 @@ def wait_until(is_done):
         time.sleep(0.02)
 
 
+def living(processes):
+    return [one for one in processes if one.status() != psutil.STATUS_ZOMBIE]
+
+
 def have_ended(file):
     pids = set(map(int, file.read_text().split()))
     living = psutil.process_iter(["status"])
@@ -149,8 +153,14 @@ def test_nothing_is_left_if_gliomap_is_killed(add_program, tmp_path, scratch):
     )
     with subprocess.Popen([sys.executable, "-c", code]) as gliomap:
         wait_until(pids.exists)
+        children = psutil.Process(gliomap.pid).children
+        wait_until(lambda: not any("watchdog" in str(one.cmdline()) for one in living(children())))
         assert any(scratch.iterdir())
-        gliomap.kill()
+        # As a batch kills a worker, and with one of the program's children overlooked.
+        orphan = int(pids.read_text().split()[0])
+        for process in (gliomap, *psutil.Process(gliomap.pid).children(recursive=True)):
+            if process.pid != orphan:
+                process.kill()
     wait_until(lambda: have_ended(pids))
 
 
