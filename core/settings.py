@@ -10,7 +10,8 @@ from gliomap.core.errors import InputError
 
 _FILE_NAME = "settings.toml"
 _VERSION = 1
-_SECTIONS = ("sequences", "methods")
+# A misspelling of these is refused. Not so of `methods`: version 1 has allowed any such name.
+_SECTIONS = ("sequences",)
 _MAX_BYTES = 2**20
 _MIN_TYPO_SIMILARITY = 0.8  # of a section's name to a known one, from 0 to 1
 _NO_SETTINGS: Mapping[str, object] = {}

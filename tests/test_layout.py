@@ -7,6 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("app", "core", "examples", "sample_data", "segmentation")
 MODULES = [path for name in PACKAGES for path in (ROOT / name).rglob("[!_]*.py")]
+MODULES = [path for path in MODULES if "build" not in path.relative_to(ROOT).parts]  # left by pip
 MAX_MODULES_IN_FOLDER = 18
 
 

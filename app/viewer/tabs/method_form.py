@@ -1,6 +1,7 @@
 """The form for a method and its parameters, made from the table of methods."""
 
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -18,7 +19,7 @@ from gliomap.app.viewer.widgets.controls import (
 )
 from gliomap.app.viewer.widgets.fold import Fold
 from gliomap.app.viewer.widgets.icons import icon
-from gliomap.segmentation.parameters import Method, Parameter, Value
+from gliomap.segmentation.parameters import ANY_WHOLE_NUMBER, Method, Parameter, Value
 from gliomap.segmentation.registry import DEFAULT_METHOD, METHODS
 
 _ADVANCED = "Advanced settings"
@@ -108,12 +109,13 @@ class MethodForm(QWidget):
             return text, text.text
         if isinstance(parameter.default, int):
             whole = QSpinBox()
-            whole.setRange(*map(int, parameter.limits))
+            (low, high), (least, most) = parameter.limits, ANY_WHOLE_NUMBER
+            whole.setRange(int(max(low, least)), int(min(high, most)))
             whole.setValue(int(value))
             whole.valueChanged.connect(self._count_changes)
             return whole, whole.value
         number = _Decimal()
-        number.setDecimals(8)
+        number.setDecimals(max(8, -int(Decimal(repr(parameter.default)).as_tuple().exponent)))
         number.setRange(*parameter.limits)
         number.setSingleStep(float(parameter.default) / 10 or 0.1)
         number.setValue(value)

@@ -7,7 +7,7 @@ from gliomap.core import Progress
 
 COUNTS = """
 calls = []
-def run(scan, tag="plain"):
+def run(scan, tag="plain", tiny=1e-12, third=1 / 3):
     calls.append(tag)
     return scan.images["FLAIR"] > 600
 """
@@ -54,6 +54,9 @@ def test_a_stored_run_starts_no_method_and_hands_it_no_text(add_package, new_vie
     add_package("counts", COUNTS, counts="run")
     viewer = new_viewer()
     viewer.open(write_case("case"))
+    viewer.tab("Segment")
+    viewer.select("Method", "counts")
+    assert viewer.window.method_form.chosen()[1] == {"tag": "plain", "tiny": 1e-12, "third": 1 / 3}
     segmentations = viewer.state.segmentations
     viewer.window.controllers.segmenter.run("counts", {})
     viewer.settle()
