@@ -59,6 +59,7 @@ nav:
       - how-to/write-a-report.md
       - how-to/save-and-export.md
       - how-to/run-a-cohort.md
+      - how-to/tables-for-a-paper.md
       - how-to/work-in-memory.md
       - how-to/train.md
       - how-to/add-a-method.md
@@ -69,6 +70,7 @@ nav:
       - reference/inputs.md
       - reference/outputs.md
       - reference/measurements.md
+      - reference/statistics.md
       - reference/response.md
       - reference/parameters.md
       - reference/limits.md

@@ -32,6 +32,7 @@ from gliomap.core.version import VERSION
 # These limit the size of the page. Each run gets at least one picture.
 _MAX_PICTURES_PER_RUN = 5
 _MAX_PICTURES = 40
+_MAX_COVARIATES = 6
 
 
 def save_cohort_report(
@@ -92,6 +93,7 @@ def save_cohort_report(
         category_names=CATEGORY_NAMES,
         category_colors=CATEGORY_COLORS,
         resamples=RESAMPLES,
+        most_covariates=_MAX_COVARIATES,
         most_dots=MAX_DOTS,
         most_cases_exact=MAX_EXACT_CASES,
     )
