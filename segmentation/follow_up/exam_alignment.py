@@ -12,8 +12,11 @@ from gliomap.core.progress import Progress
 from gliomap.segmentation.imaging.coarse_image import (
     CoarseImage,
     alignment_contrast,
+    coarse_volume,
+    coarsened,
     pattern_similarity,
 )
+from gliomap.segmentation.imaging.working_grid import CanonicalFrame, WorkingGrid
 from gliomap.segmentation.parallel import single_threaded_blas
 from gliomap.segmentation.preparation.exam import prepare_scan
 from gliomap.segmentation.preparation.field_of_view import check_field_of_view
@@ -96,8 +99,7 @@ def align_exam(earlier: Scan, current: Scan, progress: Progress | None = None) -
     scans = [prepare_scan(scan, progress) for scan in (earlier, current)]
     pair = min(product(earlier.images, current.images), key=_pair_rank)
     moving, fixed = (
-        CoarseImage.of(Volume(scan.images[modality], scan.geometry), scan.brain)
-        for scan, modality in zip(scans, pair, strict=True)
+        _coarse_brain(scan, modality, progress) for scan, modality in zip(scans, pair, strict=True)
     )
     starts = [centering_motion(moving, fixed, (pitch, 0, 0)) for pitch in _PITCHES]
     progress.stage("Aligning the exams", 0.5)
@@ -112,6 +114,13 @@ def align_exam(earlier: Scan, current: Scan, progress: Progress | None = None) -
     if not same and pair[0] != pair[1]:
         same = alignment_contrast(fixed.pattern, registered.pattern) >= _SAME_ACROSS_SEQUENCES
     return Alignment(motion, similarity, same)
+
+
+def _coarse_brain(scan: Scan, modality: Modality, progress: Progress) -> CoarseImage:
+    image = coarsened({modality: Volume(scan.images[modality], scan.geometry)}, progress)[modality]
+    if scan.brain is None:
+        return image
+    return image.masked(coarse_volume(scan.brain, WorkingGrid.whole(CanonicalFrame(scan.geometry))))
 
 
 def _pair_rank(pair: tuple[Modality, Modality]) -> tuple[bool, bool, list[int]]:

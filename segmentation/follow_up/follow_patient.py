@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 
 import numpy as np
@@ -12,6 +13,7 @@ from gliomap.core.geometry.alignment import check_same_place
 from gliomap.core.io.case_arguments import as_case
 from gliomap.core.io.labels.importing import as_labels
 from gliomap.core.label_map import LabelMap, LabelsLike
+from gliomap.core.label_resampling import resample_labels
 from gliomap.core.metrics.response.visits import Visit
 from gliomap.core.progress import Progress
 from gliomap.segmentation.follow_up.assessment import assess, check_exam_count
@@ -19,6 +21,7 @@ from gliomap.segmentation.follow_up.evidence.joint_outlines import outline_toget
 from gliomap.segmentation.follow_up.exam_joining import check_identity, join_exam
 from gliomap.segmentation.follow_up.findings_over_time import FollowUp
 from gliomap.segmentation.follow_up.timeline import Course, TimelineExam, in_order
+from gliomap.segmentation.parallel import meanwhile
 from gliomap.segmentation.parameters import Value
 from gliomap.segmentation.preparation.exam import prepare_case
 from gliomap.segmentation.preparation.intensity.normalization import shows_tumor
@@ -123,21 +126,19 @@ def follow(
     for index, case in added.items():
         part = progress.part(index * step, (index + 1) * step)
         case = prepare_case(case, part)
-        given_labels = outlines.get(index)
-        labels = (
-            given_labels
-            or _blank_if_unreadable(case)
-            or segment(case, method, progress=part, **settings).labels
+        join = partial(
+            join_exam, exams, case, _blank(case), same_patient=same_patient, progress=part.silent()
         )
-        labels = labels.aligned_by({str(m): motion for m, motion in case.scan.motions.items()})
-        exam = join_exam(
-            exams,
-            case,
-            labels,
-            keep_labels=given_labels is not None,
-            same_patient=same_patient,
-            progress=part.silent(),
-        )
+        with meanwhile(join) as joined:
+            labels = outlines.get(index)
+            # An exam with only T1 or T2 keeps labels that tell nothing, and is not evaluable.
+            if labels is None and (shows_tumor(case.scan.images.keys()) or not case.scan.images):
+                labels = segment(case, method, progress=part, **settings).labels
+        exam = joined.result()
+        if labels is not None:
+            labels = labels.aligned_by({str(m): motion for m, motion in case.scan.motions.items()})
+            labels = resample_labels(labels, case.scan.geometry)
+            exam = replace(exam, labels=labels, keep_labels=index in outlines)
         if visits:
             date = visits[index].date or exam.visit.date
             exam = replace(exam, visit=replace(visits[index], date=date))
@@ -147,9 +148,6 @@ def follow(
     return assess(outline_together(in_order(exams), rest), course, rest.silent())
 
 
-def _blank_if_unreadable(case: Case) -> LabelMap | None:
-    """Give an exam with only T1 or T2 labels that tell nothing, so that it is not evaluable."""
-    scan = case.scan
-    if not scan.images or shows_tumor(scan.images.keys()):
-        return None
-    return LabelMap(np.zeros(scan.geometry.shape, np.uint8), scan.geometry, frozenset())
+def _blank(case: Case) -> LabelMap:
+    grid = case.scan.geometry
+    return LabelMap(np.zeros(grid.shape, np.uint8), grid, frozenset())

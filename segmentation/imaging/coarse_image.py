@@ -48,8 +48,8 @@ class CoarseImage:
     geometry: Geometry
 
     @classmethod
-    def of(cls, volume: Volume, mask: Array | None = None) -> "CoarseImage":
-        """Resample and scale a volume, keeping only what lies in `mask` if there is one."""
+    def of(cls, volume: Volume) -> "CoarseImage":
+        """Resample and scale a volume."""
         grid = WorkingGrid.whole(CanonicalFrame(volume.geometry))
         background = background_value(volume.voxels)
         imaged_share = coarse_volume(volume.voxels != background, grid)
@@ -58,8 +58,7 @@ class CoarseImage:
         coarse -= (1 - imaged_share) * (background - coarse.min())
         imaged = imaged_share > NEARLY_ALL
         dark, level = air_and_tissue(coarse[::2, ::2, ::2])
-        whole = cls(((coarse - dark) / (level - dark)).clip(0, _BRIGHTEST), imaged, grid.geometry)
-        return whole if mask is None else whole.masked(coarse_volume(mask, grid))
+        return cls(((coarse - dark) / (level - dark)).clip(0, _BRIGHTEST), imaged, grid.geometry)
 
     def masked(self, share: Array) -> "CoarseImage":
         """Keep only this share of each voxel."""
