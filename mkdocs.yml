@@ -61,6 +61,7 @@ nav:
       - how-to/run-a-cohort.md
       - how-to/tables-for-a-paper.md
       - how-to/work-in-memory.md
+      - how-to/score-folders.md
       - how-to/train.md
       - how-to/add-a-method.md
       - how-to/cluster-a-table.md

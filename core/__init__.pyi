@@ -48,6 +48,7 @@ from .metrics.diameters import Diameters as Diameters
 from .metrics.diameters import Line as Line
 from .metrics.fusion import majority_vote as majority_vote
 from .metrics.fusion import staple as staple
+from .metrics.lesion_rules import LesionRules as LesionRules
 from .metrics.measurements import Lesion as Lesion
 from .metrics.measurements import Measurements as Measurements
 from .metrics.measurements import measure as measure

@@ -26,6 +26,7 @@ _COMMANDS = (
     "segment",
     "prepare",
     "score",
+    "fuse",
     "measure",
     "report",
     "follow",

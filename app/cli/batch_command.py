@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from gliomap.app.cli.arguments.cohort_options import (
     COHORT_FLAGS,
@@ -22,6 +20,7 @@ from gliomap.app.cli.arguments.label_file_options import (
     add_take_grid_option,
     label_file_flags,
 )
+from gliomap.app.cli.arguments.lesion_options import add_lesion_options, given_lesions
 from gliomap.app.cli.arguments.method_options import (
     add_method_options,
     add_surgery_option,
@@ -29,19 +28,22 @@ from gliomap.app.cli.arguments.method_options import (
 )
 from gliomap.app.cli.arguments.output_options import OVERWRITE_FLAGS, add_overwrite_option
 from gliomap.app.cli.arguments.statistics_options import add_statistics_options, given_analysis
-from gliomap.app.cli.printing import check_warnings, format_number, print_notes, print_table
+from gliomap.app.cli.printing import (
+    ProgressBar,
+    check_warnings,
+    print_notes,
+    print_run_summaries,
+    print_table,
+)
 from gliomap.app.cli.remedies import error_with_flags, with_flags
 from gliomap.app.cli.startup import quick_imports
 from gliomap.core.errors import InputError
 from gliomap.core.metrics.response.terms import Basis, Category
 from gliomap.core.progress import Progress
 from gliomap.core.schemes import find_scheme
-from gliomap.core.tissues import Region
 from gliomap.segmentation.registry import DEFAULT_METHOD
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
-
     from gliomap.app.reports.cohort.outcomes import Outcome
     from gliomap.app.reports.cohort.patient_outcomes import PatientOutcome
     from gliomap.app.workflows.plan import Run
@@ -58,7 +60,6 @@ KEYWORD_FLAGS = {
 
 # Each job holds a case in memory, and has threads of its own.
 _MAX_DEFAULT_JOBS = 4
-_BAR_FORMAT = "{desc} |{bar}| {elapsed} so far, {remaining} to go"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -105,6 +106,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"cases to work on at once (default: one a core, at most {_MAX_DEFAULT_JOBS})",
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
+    add_lesion_options(parser)
     add_statistics_options(parser)
     _add_following_options(parser)
     add_method_options(parser, repeatable=True)
@@ -141,6 +143,7 @@ def run(arguments: Namespace) -> int:
     """Run the batch, and print its progress and summary."""
     with quick_imports():
         from gliomap.app.workflows.batch import run_batch
+        from gliomap.app.workflows.batch.workers.local_workers import core_count
         from gliomap.app.workflows.plan import Plan, plan_runs
 
     methods = arguments.method or ([] if arguments.predictions else [DEFAULT_METHOD])
@@ -167,20 +170,21 @@ def run(arguments: Namespace) -> int:
         same_patient=arguments.same_patient,
         basis=Basis(arguments.basis or Basis.PRODUCTS),
         analysis=given_analysis(arguments),
+        lesions=given_lesions(arguments),
     )
     with closing(_BatchDisplay()) as display:
         progress = Progress(display.show_stage)
         outcomes = run_batch(
             arguments.folder,
             plan,
-            jobs=_default_jobs() if arguments.jobs is None else arguments.jobs,
+            jobs=min(core_count(), _MAX_DEFAULT_JOBS) if arguments.jobs is None else arguments.jobs,
             progress=progress,
             on_case=display.show_case,
             scheduler=arguments.scheduler,
             on_note=display.show_note,
             on_patient=display.show_patient,
         )
-    _print_summary(outcomes)
+    print_run_summaries(outcomes)
     if display.patients:
         _print_responses(display.patients, plan.followed)
     is_numbered = any(outcome.is_numbered for outcome in outcomes)
@@ -235,62 +239,36 @@ def _split_scheme(text: str, runs: Sequence[str]) -> tuple[str, str]:
     return "", find_scheme(text).name
 
 
-def _default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, _MAX_DEFAULT_JOBS)
-
-
-class _BatchDisplay:
+class _BatchDisplay(ProgressBar):
     """Shows progress: on a terminal a bar, with failures and warnings; in a log, each result."""
 
     def __init__(self) -> None:
-        self._bar: tqdm[NoReturn] | None = None
-        self._on_terminal = sys.stderr.isatty()
+        super().__init__()
         self.patients: list[PatientOutcome] = []
 
     def show_stage(self, stage: str, fraction_done: float) -> None:
         from gliomap.app.workflows.batch.scheduling import WAITING
 
         if stage == WAITING:
-            self._write(f"{stage}...")
-        if self._on_terminal:
-            bar = self._open_bar()
-            bar.update(fraction_done - bar.n)
-            bar.set_description_str(stage)
+            self.write(f"{stage}...")
+        super().show_stage(stage, fraction_done)
 
     def show_case(self, outcomes: Sequence[Outcome], done: int, total: int) -> None:
         for outcome in outcomes:
             is_notable = outcome.error or outcome.check_reasons or outcome.in_training
-            if is_notable or not self._on_terminal:
-                self._write(
+            if is_notable or not self.on_terminal:
+                self.write(
                     f"[{done}/{total}] {outcome.case}, {outcome.run}: {_outcome_text(outcome)}"
                 )
 
     def show_patient(self, outcomes: Sequence[PatientOutcome], done: int, total: int) -> None:
         self.patients += outcomes
         for one in outcomes:
-            if one.error or not self._on_terminal:
-                self._write(f"[{done}/{total}] {one.patient}, {one.run}: {_patient_text(one)}")
+            if one.error or not self.on_terminal:
+                self.write(f"[{done}/{total}] {one.patient}, {one.run}: {_patient_text(one)}")
 
     def show_note(self, note: str) -> None:
-        self._write(with_flags(note, KEYWORD_FLAGS))
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-
-    def _open_bar(self) -> tqdm[NoReturn]:
-        from tqdm import tqdm
-
-        if self._bar is None:
-            self._bar = tqdm(total=1, bar_format=_BAR_FORMAT, dynamic_ncols=True, leave=False)
-        return self._bar
-
-    def _write(self, line: str) -> None:
-        if self._bar is None:
-            print_notes(line)
-        else:
-            self._bar.write(line, sys.stderr)
+        self.write(with_flags(note, KEYWORD_FLAGS))
 
 
 def _outcome_text(outcome: Outcome) -> str:
@@ -319,22 +297,3 @@ def _print_responses(patients: Sequence[PatientOutcome], runs: Sequence[str]) ->
         rows.append([name, *map(str, (*(best[key] for key in (*Category, None)), *others))])
     print()
     print_table(rows)
-
-
-def _print_summary(outcomes: Sequence[Outcome]) -> None:
-    from gliomap.app.reports.cohort.outcomes import summarize
-
-    rows = [["Run", "Done", "Failed", "To check", *(f"Mean Dice {region}" for region in Region)]]
-    summaries = summarize(outcomes)
-    for summary in summaries:
-        counts = map(str, (summary.done, summary.failed, summary.to_check))
-        means = (
-            f"{format_number(mean, 3)} (n={count})" for mean, count in summary.mean_dice.values()
-        )
-        rows.append([summary.run, *counts, *means])
-    print_table(rows)
-    for summary in (summary for summary in summaries if summary.in_training):
-        print(
-            f"{summary.run} was trained on {summary.in_training} of these cases or their patients. "
-            "They are left out of its means and comparisons."
-        )

@@ -6,11 +6,49 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
+
+from gliomap.core.tissues import Region
 
 if TYPE_CHECKING:
-    from gliomap.core import Region, RegionScores
+    from tqdm import tqdm
+
+    from gliomap.app.reports.cohort.outcomes import Outcome
+    from gliomap.core import RegionScores
     from gliomap.segmentation.result import Segmentation
+
+_BAR_FORMAT = "{desc} |{bar}| {elapsed} so far, {remaining} to go"
+
+
+class ProgressBar:
+    """A bar on standard error if that is a terminal, and lines above it."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[NoReturn] | None = None
+        self.on_terminal = sys.stderr.isatty()
+
+    def show_stage(self, stage: str, fraction_done: float) -> None:
+        """Move the bar on."""
+        if not self.on_terminal:
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=1, bar_format=_BAR_FORMAT, dynamic_ncols=True, leave=False)
+        self._bar.update(fraction_done - self._bar.n)
+        self._bar.set_description_str(stage)
+
+    def write(self, line: str) -> None:
+        """Print a line without breaking the bar."""
+        if self._bar is None:
+            print_notes(line)
+        else:
+            self._bar.write(line, sys.stderr)
+
+    def close(self) -> None:
+        """Take the bar away."""
+        if self._bar is not None:
+            self._bar.close()
 
 
 @contextmanager
@@ -75,3 +113,23 @@ def print_scores(scores: Mapping[Region, RegionScores | None]) -> None:
         values = (getattr(region, name) if region else None for region in scores.values())
         rows.append([heading, *(format_number(value, decimals) for value in values)])
     print_table(rows)
+
+
+def print_run_summaries(outcomes: Sequence[Outcome]) -> None:
+    """Print a table with a row for each run of a cohort."""
+    from gliomap.app.reports.cohort.outcomes import summarize
+
+    rows = [["Run", "Done", "Failed", "To check", *(f"Mean Dice {region}" for region in Region)]]
+    summaries = summarize(outcomes)
+    for summary in summaries:
+        counts = map(str, (summary.done, summary.failed, summary.to_check))
+        means = (
+            f"{format_number(mean, 3)} (n={count})" for mean, count in summary.mean_dice.values()
+        )
+        rows.append([summary.run, *counts, *means])
+    print_table(rows)
+    for summary in (summary for summary in summaries if summary.in_training):
+        print(
+            f"{summary.run} was trained on {summary.in_training} of these cases or their patients. "
+            "They are left out of its means and comparisons."
+        )

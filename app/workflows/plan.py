@@ -12,6 +12,7 @@ from pathlib import Path
 from gliomap.app.reports.cohort.analysis.analysis_options import AnalysisOptions, baselines_of
 from gliomap.app.reports.cohort.cohort_files import TABLES
 from gliomap.core.errors import InputError, SchemeNeeded
+from gliomap.core.metrics.lesion_rules import LesionChoice, choose_lesion_rules
 from gliomap.core.metrics.response.terms import Basis
 from gliomap.core.schemes import find_scheme
 from gliomap.segmentation.parameters import (
@@ -162,6 +163,8 @@ class Plan:
         The measure that gives the response.
     analysis
         The baseline run, the primary measure and the covariates of the statistics.
+    lesions
+        The rules of the lesion-wise scores, as in `score`. By default each case's edition has them.
 
     Raises
     ------
@@ -197,8 +200,10 @@ class Plan:
     same_patient: bool = False
     basis: Basis = Basis.PRODUCTS
     analysis: AnalysisOptions = field(default_factory=AnalysisOptions)
+    lesions: LesionChoice = None
 
     def __post_init__(self) -> None:
+        choose_lesion_rules(self.lesions)
         schemes = (self.scheme, self.reference_scheme, self.prediction_scheme)
         for scheme in filter(None, (*schemes, *(run.scheme for run in self.runs))):
             find_scheme(scheme)

@@ -12,7 +12,7 @@ EMPTY_BOX: Box = (slice(0, 0),) * 3
 
 def bounding_box(voxels: Array) -> Box:
     """Find the smallest box that holds every nonzero voxel, or an empty box if there is none."""
-    occupied = voxels if voxels.dtype in (np.bool_, np.uint8) else voxels != 0
+    occupied = voxels if voxels.dtype.kind in "bu" else voxels != 0
     box = [slice(0, length) for length in voxels.shape]
     # Outermost axis in memory first: its pass is contiguous, and leaves less for the others.
     for axis in memory_order(occupied):

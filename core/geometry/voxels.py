@@ -33,7 +33,9 @@ def is_constant(voxels: Array) -> bool:
 
 def values_present(voxels: NDArray[np.uint8]) -> frozenset[int]:
     """Find the nonzero values that occur."""
-    counts = np.bincount(voxels.ravel(order="K"))
+    flat = voxels.ravel(order="K")
+    # Labels come in runs, and counting only their starts is several times quicker.
+    counts = np.bincount(np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]]))
     return frozenset(int(value) for value in np.flatnonzero(counts) if value)
 
 

@@ -1,4 +1,4 @@
-"""Lesion-wise Dice and HD95, by the rules of BraTS 2023."""
+"""Lesion-wise Dice and HD95, as in the BraTS challenges."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,15 @@ from scipy import ndimage
 
 from gliomap.core.geometry.volume import Array, Geometry
 from gliomap.core.metrics.agreement import dice_of_counts
-from gliomap.core.metrics.components import FULL_CONNECTIVITY, drop_empty_slices, find_components
-from gliomap.core.metrics.surface_distance import MISSING_REGION_MM, compare_surfaces
-
-# The challenge's values for gliomas: three dilations with 18 neighbors, and lesions over 50 mm³.
-_DILATIONS = 3
-_FOOTPRINT = ndimage.generate_binary_structure(3, 2)
-_LARGEST_IGNORED_MM3 = 50
+from gliomap.core.metrics.components import (
+    FULL_CONNECTIVITY,
+    Components,
+    drop_empty_slices,
+    find_components,
+)
+from gliomap.core.metrics.lesion_rules import LesionRules
+from gliomap.core.metrics.surface_distance import compare_surfaces
+from gliomap.core.tissues import Region
 
 
 class LesionScores(NamedTuple):
@@ -28,7 +30,12 @@ class LesionScores(NamedTuple):
 
 
 def lesion_scores(
-    predicted: NDArray[np.bool_], true: NDArray[np.bool_], grid: Geometry, overall_hd95: float
+    predicted: NDArray[np.bool_],
+    true: NDArray[np.bool_],
+    grid: Geometry,
+    overall_hd95: float,
+    rules: LesionRules,
+    region: Region,
 ) -> LesionScores:
     """Compute the mean Dice and HD95 over the true lesions and the false positives.
 
@@ -40,38 +47,82 @@ def lesion_scores(
     .. [1] BraTS 2023 lesion-wise performance metrics.
        https://github.com/rachitsaluja/BraTS-2023-Metrics
     """
-    dilated = _label_dilated(true)
-    components, flat = find_components(predicted), np.flatnonzero(true)
-    true_voxels = np.array(np.unravel_index(flat, true.shape))  # quicker than `np.nonzero`
+
+    def counts(sizes: Array) -> Array:
+        # Rounded, so that exactly 50 voxels of 1 mm count alike whatever a header's last digits.
+        large: Array = (sizes * grid.voxel_volume).round(3) > rules.min_volume_of(region)
+        return large
+
+    dilated = _label_dilated(true, rules.dilation)
+    if rules.group_predictions:
+        components = _grouped(predicted, rules.dilation)
+        kept = np.flatnonzero(counts(components.sizes))
+        components = Components(components.voxels_of(kept), components.sizes[kept])
+    else:
+        components = find_components(predicted)
+    flat = np.flatnonzero(true)
     lesion_of_predicted, lesion_of_true = dilated[tuple(components.voxels)], dilated.take(flat)
     false_positive = np.ones(len(components.sizes), np.bool_)
     false_positive[components.labels[lesion_of_predicted > 0]] = False
     false, found = int(np.count_nonzero(false_positive)), 0
-    scores = [(0.0, MISSING_REGION_MM)] * false
+    scores = [(0.0, rules.penalty_mm)] * false
 
-    # Rounded, so that exactly 50 voxels of 1 mm count alike whatever a header's last digits.
-    sizes_mm3 = (np.bincount(lesion_of_true) * grid.voxel_volume).round(3)
-    for label in np.flatnonzero(sizes_mm3 > _LARGEST_IGNORED_MM3):
+    sizes, predicted_count = np.bincount(lesion_of_true), np.count_nonzero(predicted)
+    for label in np.flatnonzero(counts(sizes)):
         touching = np.flatnonzero(np.bincount(components.labels[lesion_of_predicted == label]))
-        found += bool(touching.size)
-        matched, lesion = components.voxels_of(touching), true_voxels[:, lesion_of_true == label]
-        one, other = _cropped_masks(matched, lesion)
-        dice = dice_of_counts(int(np.count_nonzero(one & other)), len(matched.T), len(lesion.T))
-        is_all = matched.size == components.voxels.size and lesion.size == true_voxels.size
-        scores.append((dice, overall_hd95 if is_all else compare_surfaces(one, other, grid).hd95))
+        if not touching.size:
+            scores.append((0.0, rules.penalty_mm))
+            continue
+        found += 1
+        size = int(components.sizes[touching].sum())
+        if size == predicted_count and sizes[label] == len(flat):
+            one, other, hd95 = predicted, true, overall_hd95
+        else:
+            lesion = np.array(np.unravel_index(flat[lesion_of_true == label], true.shape))
+            one, other = _cropped_masks(components.voxels_of(touching), lesion)
+            hd95 = compare_surfaces(one, other, grid).hd95
+        scores.append(
+            (dice_of_counts(int(np.count_nonzero(one & other)), size, sizes[label]), hd95)
+        )
     mean_dice, mean_hd95 = np.mean(scores or [(1.0, 0.0)], axis=0).tolist()
     return LesionScores(mean_dice, mean_hd95, found, len(scores) - false - found, false)
 
 
-def _label_dilated(true: NDArray[np.bool_]) -> Array:
-    """Dilate the reference and label its components from 1. Each holds one lesion."""
-    labels = np.zeros(true.shape, np.int32)
-    if true.any():
+def _grouped(mask: NDArray[np.bool_], dilation: int) -> Components:
+    """Group the pieces of a mask whose dilations meet."""
+    flat = np.flatnonzero(mask)
+    labels = _label_dilated(mask, dilation).take(flat) - 1
+    voxels = np.unravel_index(flat[np.argsort(labels, kind="stable")], mask.shape)
+    return Components(np.array(voxels), np.bincount(labels))
+
+
+def _label_dilated(mask: NDArray[np.bool_], dilation: int) -> Array:
+    """Dilate a mask and label its components from 1. Each holds one lesion."""
+    labels = np.zeros(mask.shape, np.int32)
+    if mask.any():
         # One slice more than the dilation reaches keeps distant lesions apart.
-        compact, kept = drop_empty_slices(true, _DILATIONS + 1)
-        dilated = ndimage.binary_dilation(compact, _FOOTPRINT, _DILATIONS)
-        labels[np.ix_(*kept)] = ndimage.label(dilated, FULL_CONNECTIVITY)[0]
+        compact, kept = drop_empty_slices(mask, dilation + 1)
+        found = ndimage.label(_dilated(compact, dilation), FULL_CONNECTIVITY)[0]
+        if found.shape == mask.shape:
+            return np.asarray(found)
+        labels[np.ix_(*kept)] = found
     return labels
+
+
+def _dilated(mask: NDArray[np.bool_], steps: int) -> NDArray[np.bool_]:
+    """Dilate with 18 neighbors, as three squares: `ndimage` takes several times as long."""
+    for _ in range(steps):
+        along_first = _widened(mask, 0)
+        mask = _widened(along_first | _widened(mask, 1), 2) | _widened(along_first, 1)
+    return mask
+
+
+def _widened(mask: NDArray[np.bool_], axis: int) -> NDArray[np.bool_]:
+    wider = mask.copy()
+    source, target = mask.swapaxes(0, axis), wider.swapaxes(0, axis)
+    target[1:] |= source[:-1]
+    target[:-1] |= source[1:]
+    return wider
 
 
 def _cropped_masks(first: Array, second: Array) -> Array:

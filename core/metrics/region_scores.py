@@ -1,6 +1,8 @@
 """Scores of a segmentation against its reference, region by region."""
 
 from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from gliomap.core.geometry.orientation import Reorientation
 from gliomap.core.geometry.voxels import memory_order
 from gliomap.core.label_map import LabelMap, LabelsLike, in_region, labels_of
 from gliomap.core.metrics.agreement import dice_of_counts, ignored_by_any
+from gliomap.core.metrics.lesion_rules import LesionChoice, LesionRules, choose_lesion_rules
 from gliomap.core.metrics.lesion_scores import lesion_scores
 from gliomap.core.metrics.surface_distance import compare_surfaces
 from gliomap.core.tissues import Region
@@ -99,6 +102,8 @@ class Scores(ShownInNotebooks, dict[Region, RegionScores | None]):
     ----------
     notes
         Sentences on how files and images were read.
+    lesion_rules
+        The settings of the lesion-wise scores, or None if those were left out.
 
     Examples
     --------
@@ -110,6 +115,7 @@ class Scores(ShownInNotebooks, dict[Region, RegionScores | None]):
     """
 
     notes: tuple[str, ...] = ()
+    lesion_rules: LesionRules | None = None
 
     def __repr__(self) -> str:
         dice = (f"{region} {f'{one.dice:.3f}' if one else 'n/a'}" for region, one in self.items())
@@ -139,6 +145,7 @@ def score(
     affine: ArrayLike | None = None,
     take_grid: bool = False,
     other_exam: bool = False,
+    lesions: LesionChoice = None,
 ) -> Scores:
     """Score a segmentation against its reference, as the BraTS 2023 challenge does.
 
@@ -163,6 +170,10 @@ def score(
         Place the prediction on the reference voxel for voxel, whatever its affine.
     other_exam
         Compare files or images even if they record that they are of different exams.
+    lesions
+        The rules of the lesion-wise scores: an edition such as ``"brats2023_met"``, `LesionRules`,
+        changes such as ``{"dilation": 1}``, or ``"none"``. By default they are those of the edition
+        that a reference file's name or scheme tells, else of ``"brats2023"``.
 
     Returns
     -------
@@ -199,7 +210,7 @@ def score(
     first, second, notes = labels_of(prediction), labels_of(reference), []
     if not (first and second) or take_grid or affine is not None:
         try:
-            read, second, notes = Upward.READ_PAIR(
+            read, true, notes = Upward.READ_PAIR(
                 prediction,
                 reference,
                 scheme=scheme,
@@ -211,13 +222,18 @@ def score(
         except SchemeNeeded as error:
             error.args = (f"{error} Give it as `{error.keyword}`.",)
             raise
-        first, notes = read.labels, [*read.notes, *notes]
-    scores = Scores(_score_labels(first, second))
-    scores.notes = tuple(notes)
+        first, second, notes = read.labels, true.labels, [*read.notes, *notes]
+        reference_scheme = true.scheme
+    names = Path(reference).parts[-2:] if isinstance(reference, str | PathLike) else ()
+    rules = choose_lesion_rules(lesions, names, reference_scheme)
+    scores = Scores(_score_labels(first, second, rules))
+    scores.notes, scores.lesion_rules = tuple(notes), rules
     return scores
 
 
-def _score_labels(prediction: LabelMap, reference: LabelMap) -> dict[Region, RegionScores | None]:
+def _score_labels(
+    prediction: LabelMap, reference: LabelMap, rules: LesionRules | None
+) -> dict[Region, RegionScores | None]:
     prediction, reference = prediction.aligned_as(reference), reference.aligned_as(prediction)
     check_same_place("The prediction", prediction.geometry, reference.geometry)
     grid = extended_to_cover(reference.geometry, prediction.geometry)
@@ -235,7 +251,7 @@ def _score_labels(prediction: LabelMap, reference: LabelMap) -> dict[Region, Reg
         for tissues, labels in zip((predicted, true), pair, strict=True)
     )
     return {
-        region: _score_region(prediction, reference, region, voxel_count)
+        region: _score_region(prediction, reference, region, voxel_count, rules)
         if region in prediction.regions & reference.regions
         else None
         for region in Region
@@ -243,7 +259,11 @@ def _score_labels(prediction: LabelMap, reference: LabelMap) -> dict[Region, Reg
 
 
 def _score_region(
-    prediction: LabelMap, reference: LabelMap, region: Region, voxel_count: int
+    prediction: LabelMap,
+    reference: LabelMap,
+    region: Region,
+    voxel_count: int,
+    rules: LesionRules | None,
 ) -> RegionScores:
     """Score one region of two cropped maps. `voxel_count` is that of the uncropped grid."""
     predicted, true = in_region(prediction.tissues, region), in_region(reference.tissues, region)
@@ -253,7 +273,9 @@ def _score_region(
     either = predicted_count + true_count - both
     voxel_ml = reference.geometry.voxel_volume / 1000
     surfaces = compare_surfaces(predicted, true, reference.geometry)
-    lesions = lesion_scores(predicted, true, reference.geometry, surfaces.hd95)
+    lesions = rules and lesion_scores(
+        predicted, true, reference.geometry, surfaces.hd95, rules, region
+    )
     return RegionScores(
         dice=dice_of_counts(both, predicted_count, true_count),
         jaccard=both / either if either else 1.0,
@@ -264,11 +286,11 @@ def _score_region(
         volume_ml=predicted_count * voxel_ml,
         reference_volume_ml=true_count * voxel_ml,
         surface_dice=surfaces.surface_dice,
-        lesion_dice=lesions.dice,
-        lesion_hd95=lesions.hd95,
-        lesions_found=lesions.found,
-        lesions_missed=lesions.missed,
-        lesions_false=lesions.false,
+        lesion_dice=lesions.dice if lesions else None,
+        lesion_hd95=lesions.hd95 if lesions else None,
+        lesions_found=lesions.found if lesions else None,
+        lesions_missed=lesions.missed if lesions else None,
+        lesions_false=lesions.false if lesions else None,
     )
 
 

@@ -1,24 +1,29 @@
 """The distance between two masks' surfaces."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 from skimage import measure
 
 from gliomap.core.geometry.boxes import bounding_box
+from gliomap.core.geometry.lattice_distances import PackedSet, lattice_distances
 from gliomap.core.geometry.volume import Array, Geometry
+from gliomap.core.metrics.lesion_rules import MISSING_REGION_MM
 
-# The diagonal of the BraTS grid: the challenge's penalty for a missed or invented region.
-MISSING_REGION_MM = 374.0
 # Surface Dice counts the area that lies within this distance of the other surface.
 TOLERANCE_MM = 1.0
 # A neighbor on a 1 mm grid is within the tolerance, however a header rounds its numbers.
 _ROUNDING_MM = 1e-4
 # The side, in voxels, of the blocks in which one surface element is searched first.
 _BLOCK = 3
+# In a voxel's shortest edges. Beyond this, dilating takes longer than a k-d tree's search.
+_DILATED_STEPS = 24
+# The cosine up to which two axes count as perpendicular: headers store them with seven digits.
+_RIGHT_ANGLE = 1e-6
+# Far more than the rounding of a distance, and far less than anything that is reported.
+_EPSILON_MM = 1e-9
 _marching_cubes: Any = measure.marching_cubes  # it has no annotations
 
 
@@ -43,56 +48,101 @@ def compare_surfaces(
         return SurfaceScores(MISSING_REGION_MM, 0.0) if missing else SurfaceScores(0.0, 1.0)
     box, axes = bounding_box(first | second), grid.affine[:3, :3]
     area_of_pattern = _pattern_areas(axes)
-    patterns = [_corner_patterns(mask[box]) for mask in (first, second)]
-    surfaces = [(pattern != 0) & (pattern != 255) for pattern in patterns]
-    places = [np.flatnonzero(surface) for surface in surfaces]
-    cells = [np.column_stack(np.unravel_index(flat, surfaces[0].shape)) for flat in places]
-    percentiles, close_area, total_area = [], 0.0, 0.0
-    for own, other in ((0, 1), (1, 0)):
-        areas = area_of_pattern[patterns[own].ravel()[places[own]]]
-        shared = surfaces[other].ravel()[places[own]]
-        distances = _SurfaceDistances(cells[own], cells[other], axes, shared)
-        percentiles.append(distances.percentile_95(areas))
-        close_area += areas[distances.within(TOLERANCE_MM)].sum()
-        total_area += areas.sum()
-    return SurfaceScores(max(percentiles), float(close_area / total_area))
+    one, other = (_Surface(mask[box], axes, area_of_pattern) for mask in (first, second))
+    hd95 = close_area = 0.0
+    for own, target in ((one, other), (other, one)):
+        close = target.reaches(own.places, TOLERANCE_MM + _ROUNDING_MM)
+        close_area += float(own.areas.sum(where=close))
+        hd95 = _directed_hd95(own, target, close, hd95)
+    return SurfaceScores(hd95, close_area / float(one.areas.sum() + other.areas.sum()))
 
 
-class _SurfaceDistances:
-    """The distances from each element of one surface to another, searched only where it matters.
+class _Surface:
+    """The elements of a mask's surface: their flat `places` among the corners, and `areas`."""
+
+    def __init__(self, mask: NDArray[np.bool_], axes: Array, area_of_pattern: Array) -> None:
+        patterns = _corner_patterns(mask)
+        is_surface = patterns + np.uint8(1) > 1  # neither 0 nor 255
+        self.places = np.flatnonzero(is_surface)
+        self.areas = area_of_pattern.take(patterns.take(self.places))
+        self.axes, self._shape = axes, patterns.shape
+        edges = np.linalg.norm(axes, axis=0)
+        skew = np.abs(axes.T @ axes / np.outer(edges, edges) - np.eye(3)).max()
+        spacing = tuple(edges.tolist())
+        self._bits = PackedSet(is_surface, spacing) if skew < _RIGHT_ANGLE else None
+        # The distances that `reaches` answers quickly.
+        self.radii = lattice_distances(spacing, _DILATED_STEPS * min(spacing) if self._bits else 0)
+
+    def cells(self, places: Array) -> Array:
+        """Turn flat places into indices (n, 3)."""
+        return np.column_stack(np.unravel_index(places, self._shape))
+
+    @cached_property
+    def tree(self) -> Any:
+        """A k-d tree of the elements, in millimeters."""
+        from scipy.spatial import KDTree
+
+        points = self.cells(self.places) @ self.axes.T
+        return KDTree(points, 32, compact_nodes=False, balanced_tree=False)
+
+    def reaches(self, places: Array, radius: float) -> Array:
+        """Tell which places are at most `radius` millimeters from the surface."""
+        radius += _EPSILON_MM
+        if self._bits and radius <= self.radii[-1] + _ROUNDING_MM:
+            return self._bits.reaches(places, radius)
+        points = self.cells(places) @ self.axes.T
+        close: Array = self.tree.query(points, distance_upper_bound=radius)[0] <= radius
+        return close
+
+
+def _directed_hd95(own: _Surface, target: _Surface, close: Array, at_least: float) -> float:
+    """Find the distance from `target` within which 95 % of `own` lies, or `at_least` if more.
+
+    The lattice's distances are tried, doubling and then bisecting, on the elements that are still
+    in question. `close` marks those within the tolerance.
+    """
+    places, areas, radii = own.places, own.areas, target.radii
+    lacking = 0.95 * areas.sum()  # the area that is still to be covered
+    # The answer is above radii[low], and at most radii[high].
+    low, high = int(np.searchsorted(radii, at_least - _EPSILON_MM)) - 1, len(radii)
+    if (covered := areas.sum(where=close)) < lacking:
+        places, areas, lacking = places[~close], areas[~close], lacking - covered
+        low = max(low, int(np.searchsorted(radii, TOLERANCE_MM + _ROUNDING_MM)) - 1)
+    elif at_least > TOLERANCE_MM + _ROUNDING_MM:
+        return at_least
+    trial = low + 1 if at_least else min(2 * low + 2, high - 1)
+    while high - low > 1:
+        inside = target.reaches(places, radii[trial])
+        if (covered := areas.sum(where=inside)) >= lacking:
+            high, places, areas = trial, places[inside], areas[inside]
+        else:
+            low, places, areas, lacking = trial, places[~inside], areas[~inside], lacking - covered
+        trial = min(2 * low + 2, high - 1) if high == len(radii) else (low + high) // 2
+    if high < len(radii):
+        return max(float(radii[high]), at_least)
+    return _searched_distance(own.cells(places), areas, lacking, target, at_least)
+
+
+def _searched_distance(
+    cells: Array, areas: Array, area: float, target: _Surface, at_least: float
+) -> float:
+    """Find the distance from `target` within which `area` lies, or `at_least` if that is more.
 
     One element in each small block is searched. That gives a lower and an upper bound for the
     others, which are searched only if their bounds leave the answer open.
     """
-
-    def __init__(self, cells: Array, targets: Array, axes: Array, shared: Array) -> None:
-        self._points = cells @ axes.T
-        self._tree = KDTree(targets @ axes.T, 32, compact_nodes=False, balanced_tree=False)
-        self._low, self._high = np.zeros((2, len(cells)))
-        apart = np.flatnonzero(~shared)
-        points, blocks = self._points[apart], cells[apart].T // _BLOCK
-        numbers = np.ravel_multi_index(tuple(blocks), [side.max(initial=0) + 1 for side in blocks])
-        _, samples, sample_of = np.unique(numbers, return_index=True, return_inverse=True)
-        found, nearest = self._tree.query(points[samples])
-        self._low[apart] = found[sample_of] - _lengths(points - points[samples][sample_of])
-        self._high[apart] = _lengths(points - self._tree.data[nearest][sample_of])
-
-    def percentile_95(self, areas: Array) -> float:
-        """Find the distance within which 95 % of the area lies."""
-        low, high = (_percentile_95(bound, areas) for bound in (self._low, self._high))
-        undecided = (self._high >= low - _ROUNDING_MM) & (self._low <= high + _ROUNDING_MM)
-        undecided &= self._low < self._high
-        self._low[undecided] = self._high[undecided] = self._tree.query(self._points[undecided])[0]
-        return _percentile_95(self._high, areas)
-
-    def within(self, limit: float) -> Array:
-        """Return whether each element is at most `limit` millimeters from the other surface."""
-        limit += _ROUNDING_MM
-        close: Array = self._high <= limit
-        undecided = ~close & (self._low <= limit)
-        found = self._tree.query(self._points[undecided], distance_upper_bound=limit)[0]
-        close[undecided] = found <= limit
-        return close
+    points, blocks = cells @ target.axes.T, cells.T // _BLOCK
+    numbers = np.ravel_multi_index(tuple(blocks), [side.max() + 1 for side in blocks])
+    _, samples, sample_of = np.unique(numbers, return_index=True, return_inverse=True)
+    found, nearest = target.tree.query(points[samples])
+    lower = found[sample_of] - _lengths(points - points[samples][sample_of])
+    upper = _lengths(points - target.tree.data[nearest][sample_of])
+    if (high := _covering_distance(upper, areas, area)) <= at_least:
+        return at_least
+    low = _covering_distance(lower, areas, area)
+    undecided = (upper >= low - _ROUNDING_MM) & (lower <= high + _ROUNDING_MM) & (lower < upper)
+    upper[undecided] = target.tree.query(points[undecided])[0]
+    return max(_covering_distance(upper, areas, area), at_least)
 
 
 def _lengths(vectors: Array) -> Array:
@@ -100,24 +150,28 @@ def _lengths(vectors: Array) -> Array:
     return lengths
 
 
-def _percentile_95(distances: Array, areas: Array) -> float:
-    """Compute the 95th percentile of the distances, weighted by area."""
-    total = areas.sum()
-    # Sorting only the farthest is enough, if they hold more than the last 5 % of the area.
-    far = distances > np.quantile(distances[::16], 0.88)
-    if areas[far].sum() > 0.051 * total:
-        distances, areas = distances[far], areas[far]
+def _covering_distance(distances: Array, areas: Array, area: float) -> float:
+    """Find the least distance within which the elements have `area` together."""
     order = np.argsort(distances)
-    covered = total - areas.sum() + np.cumsum(areas[order])
-    return float(distances[order[np.searchsorted(covered, 0.95 * total)]])
+    return float(distances[order.take(np.searchsorted(np.cumsum(areas[order]), area), mode="clip")])
 
 
 def _corner_patterns(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """Encode each point where eight voxels meet as a byte, one bit for each in the mask."""
-    bits = np.pad(np.ascontiguousarray(mask), 1).view(np.uint8)
-    bits = bits[:, :, :-1] | bits[:, :, 1:] * np.uint8(2)
-    bits = bits[:, :-1] | bits[:, 1:] * np.uint8(4)
-    return bits[:-1] | bits[1:] * np.uint8(16)
+    """Encode each point where eight voxels meet as a byte, one bit for each in the mask.
+
+    The rows are filled up to a multiple of 64, for `PackedSet`.
+    """
+    x, y, z = mask.shape
+    row = z // 64 * 64 + 64
+    plane = (y + 1) * row
+    # Flat, since that is quicker. The blank that begins a row or a plane also ends the one before.
+    bits = np.zeros((x + 2) * plane + row + 1, np.uint8)
+    bits[: (x + 1) * plane].reshape(x + 1, y + 1, row)[1:, 1:, 1 : z + 1] = mask
+    for step, factor in ((1, 2), (row, 4), (plane, 16)):
+        shifted = bits[step:] * np.uint8(factor)
+        shifted |= bits[:-step]
+        bits = shifted
+    return bits.reshape(x + 1, y + 1, row)
 
 
 def _pattern_areas(axes: Array) -> NDArray[np.float64]:

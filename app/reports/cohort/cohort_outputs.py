@@ -36,6 +36,7 @@ def save_cohort_outputs(
     notes: Sequence[str] = (),
     patients: Sequence[PatientOutcome] = (),
     picture_of: Callable[[Outcome], str] | None = None,
+    raters: CohortAnalysis | None = None,
     overwrite: bool = False,
     overwrite_report: bool = False,
 ) -> None:
@@ -50,6 +51,7 @@ def save_cohort_outputs(
         notes=notes,
         patients=patients,
         picture_of=picture_of,
+        raters=raters,
         overwrite=overwrite_report,
     )
     unwritten = summary_files()

@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
@@ -25,7 +26,7 @@ from gliomap.app.reports.follow_up.follow_up_tables import CATEGORY_NAMES
 from gliomap.core import OutputKind, Region
 from gliomap.core.io.files.outputs import write_output
 from gliomap.core.metrics.agreement import Agreement
-from gliomap.core.metrics.surface_distance import MISSING_REGION_MM
+from gliomap.core.metrics.lesion_rules import MISSING_REGION_MM
 from gliomap.core.tissues import TISSUE_COLORS
 from gliomap.core.version import VERSION
 
@@ -42,13 +43,14 @@ def save_cohort_report(
     picture_of: Callable[[Outcome], str] | None = None,
     notes: Sequence[str] = (),
     patients: Sequence[PatientOutcome] = (),
+    raters: CohortAnalysis | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write the report of a batch as one HTML file.
 
     `picture_of` gives a result's JPEG in Base64, or an empty string; it is asked only for the few
     that are shown. `notes` are about the batch as a whole, and `patients` are those that were
-    followed.
+    followed. The runs of `raters` are pairs: of raters, and of a prediction and a rater.
     """
     environment = Environment(
         loader=PackageLoader("gliomap.app.reports.cohort", "."),
@@ -70,6 +72,11 @@ def save_cohort_report(
         flags=_listing(outcomes, lambda outcome: "; ".join(outcome.check_reasons)),
         failures=_listing(outcomes, lambda outcome: str(outcome.error or "")),
         notes=notes,
+        raters=raters,
+        lesion_rules=Counter(
+            rules for _, rules in sorted({(o.case, o.lesion_rules) for o in outcomes}) if rules
+        ),
+        rater_failures=_listing(raters.outcomes if raters else (), lambda o: str(o.error or "")),
         learned=_listing(outcomes, lambda outcome: "In training" if outcome.in_training else ""),
         by_region=_by_region,
         summaries=summarize(outcomes),

@@ -25,7 +25,7 @@ COLUMNS = [
     *(f"{region}_{measure}" for measure in MEASURES for region in Region),
     *("check", "check_reasons", "notes", "error", "in_training", "method", "version", "seed"),
     *(f"{prefix}{measure}" for prefix in ("", "reference_") for measure in RANO_MEASURES),
-    "patient_group",
+    *("patient_group", "lesion_rules"),
 ]
 SEPARATOR = " | "  # between the notes in one cell
 
@@ -85,6 +85,8 @@ class Outcome:
         The RANO measures of the result, and of the reference.
     patient_group
         A number that the exams of one patient share. Without one, a case is a patient of its own.
+    lesion_rules
+        The settings of the lesion-wise scores, in words.
     exam_mark, other_exams
         For the table, which takes them out: the mark of the case's exam, and those of the case's
         names under which earlier batches have rows of another exam.
@@ -114,6 +116,7 @@ class Outcome:
     rano: RanoSummary = field(default_factory=RanoSummary)
     reference_rano: RanoSummary = field(default_factory=RanoSummary)
     patient_group: int | None = None
+    lesion_rules: str = ""
     exam_mark: str = field(default="", repr=False, compare=False)
     other_exams: Sequence[str] = field(default=(), repr=False, compare=False)
 
@@ -239,6 +242,7 @@ def table_row(outcome: Outcome) -> dict[str, Cell]:
         **vars(outcome.rano),
         **{f"reference_{name}": value for name, value in vars(outcome.reference_rano).items()},
         "seconds": outcome.seconds,
+        "lesion_rules": outcome.lesion_rules,
         "check": "yes" if outcome.check_reasons else "no",
         "check_reasons": SEPARATOR.join(outcome.check_reasons),
     }

@@ -125,6 +125,7 @@ def _table_row(row: Mapping[str, str]) -> TableRow:
         cells.get("method", ""),
         parameters,
         is_numbered=bool(re.fullmatch(r"case-\d{4,}", cells["case"])),
+        lesion_rules=cells.get("lesion_rules", ""),
         in_training={"yes": True, "no": False}.get(cells.get("in_training", "")),
         version=cells.get("version", ""),
         rano=RanoSummary(*map(number, RANO_MEASURES)),

@@ -48,6 +48,7 @@ from gliomap.core.errors import RolesNeeded
 from gliomap.core.io.labels.importing import import_labels
 from gliomap.core.io.labels.label_files import LabelFile
 from gliomap.core.metrics.agreement import dice
+from gliomap.core.metrics.lesion_rules import NO_LESIONS, choose_lesion_rules
 from gliomap.segmentation import check_images, prepare_case, segment
 from gliomap.segmentation.parameters import Value
 
@@ -198,7 +199,9 @@ class BatchCase:
         # Names only, so that a cohort can be moved.
         roles = [(role, Path(value).name) for role, value in task.entry.roles]
         given = (roles, task.entry.patterns, task.settings, task.plan.keep_roles)
-        self._inputs = fingerprint(task.code, decoded, given, self._case.notes)
+        names = [task.entry.id, *(file.name for file in task.entry.files)]
+        self._rules = choose_lesion_rules(task.plan.lesions, names, case.scheme)
+        self._inputs = fingerprint(task.code, decoded, given, self._case.notes, self._rules)
         self._reference = fingerprint(case.reference.tissues) if case.reference else ""
         self._baselines: dict[str, LabelMap] = {}
         self._reference_rano: RanoSummary | None = None
@@ -382,7 +385,8 @@ class BatchCase:
         return ResultRecord(self._plan, run.name, self._case.id)
 
     def _evaluate(self, run: Run, labels: LabelMap, case: Case) -> tuple[Outcome, str]:
-        scores = score(labels, case.reference) if case.reference else {}
+        lesions = self._rules or NO_LESIONS
+        scores = score(labels, case.reference, lesions=lesions) if case.reference else {}
         if case.reference and not self._reference_rano:
             self._reference_rano = summarize_rano(case.reference, case.scan)
         outcome = Outcome(
@@ -390,6 +394,7 @@ class BatchCase:
             run.name,
             volumes_ml=volumes(labels),
             scores=scores,
+            lesion_rules=str(self._rules) if self._rules and scores else "",
             rano=summarize_rano(labels, case.scan),
             reference_rano=self._reference_rano or RanoSummary(),
         )

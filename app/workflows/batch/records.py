@@ -24,6 +24,7 @@ _STORED_FIELDS = (
     "seconds",
     "volumes_ml",
     "scores",
+    "lesion_rules",
     "rano",
     "reference_rano",
     "check_reasons",

@@ -32,7 +32,7 @@ def read_pair(
     affine: object = None,
     take_grid: bool = False,
     other_exam: bool = False,
-) -> tuple[LabelFile, LabelMap, list[str]]:
+) -> tuple[LabelFile, LabelFile, list[str]]:
     """Read a prediction and its reference, and return notes on the latter and on the pair.
 
     The arguments are those of `score`.
@@ -67,7 +67,7 @@ def read_pair(
     if not (why or isinstance(second, LabelMap)):  # those follow their sequence by themselves
         placed, note = in_alignment_of(read.labels, placed)
         notes += [note] if note else []
-    return read, placed, notes
+    return read, replace(true, labels=placed), notes
 
 
 @contextmanager

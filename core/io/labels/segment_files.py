@@ -67,7 +67,7 @@ class StoredLabels:
         if self.fill:
             return self.fill()
         layers = self.volume.read().reshape((*self.volume.geometry.shape, -1), order="A")
-        box = bounding_box(layers)[:3]
+        box = bounding_box(layers if layers.shape[3] > 1 else layers[..., 0])[:3]
         return layers[box], box, ()
 
     def describes_itself(self) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gliomap.core.metrics.surface_distance import MISSING_REGION_MM
+from gliomap.core.metrics.lesion_rules import MISSING_REGION_MM
 
 
 @dataclass(frozen=True)

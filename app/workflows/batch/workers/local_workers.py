@@ -1,8 +1,15 @@
 """A batch's worker processes on this computer."""
 
+import os
+import sys
 from concurrent.futures import Future
 
 from gliomap.app.workflows.batch.workers.worker_pool import Result, WorkerPool
+
+
+def core_count() -> int:
+    """Count the cores that this process may use."""
+    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
 
 
 class LocalWorkers(WorkerPool):

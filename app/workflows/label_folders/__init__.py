@@ -1,0 +1,1 @@
+"""Scoring and fusing label files without their images, case by case."""
