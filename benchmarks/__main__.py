@@ -27,7 +27,7 @@ from accuracy import (
 from cohort import DataFolder
 from fitting import enhancing_lesions, strokes, whole_tumor
 from threadpoolctl import threadpool_info
-from timing import following, scaling, speed
+from timing import following, scaling, scoring, speed
 
 from gliomap.core import InputError, atomic_path
 from gliomap.core.version import VERSION
@@ -60,6 +60,7 @@ TIMING: Sections = {
     "speed": ("Speed", speed.commands),
     "scaling": ("Time by size", scaling.by_size),
     "exams": ("Time by number of exams", following.added_exams),
+    "scoring": ("Scoring beside other packages", scoring.scoring),
     "estimator": ("The estimator", scaling.estimator),
     "viewer": ("The viewer", speed.viewer),
 }
