@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, QTimer
@@ -17,12 +18,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gliomap.app.rendering.key_images import MAX_READER, ReportDraft
+from gliomap.app.rendering.key_images import MAX_IMPRESSION, MAX_READER, ReportDraft, check_length
 from gliomap.app.state.jobs import Job
 from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.user_settings import reader_name, remember_reader
 from gliomap.app.viewer.dialogs.key_image_list import KeyImageList
-from gliomap.app.viewer.dialogs.message_dialogs import message_of, show_error
+from gliomap.app.viewer.dialogs.message_dialogs import ask_action, message_of, show_error
 from gliomap.app.viewer.widgets.controls import (
     Paragraphs,
     button,
@@ -130,6 +131,15 @@ class ReportDialog(QDialog):
         if self.isVisible():
             self._schedule()
 
+    def reject(self) -> None:
+        """Close, asking first if the end of the impression would be lost."""
+        close = partial(self.done, QDialog.DialogCode.Rejected)
+        if self._is_closed or not self._is_too_long:
+            close()
+            return
+        text = f"Only the first {MAX_IMPRESSION:,} characters of the impression can be kept."
+        ask_action(self, "The impression is too long", text, {"Cut it and close": close})
+
     def done(self, result: int) -> None:
         """Keep the draft and the name, and go on to save if that was asked."""
         if self._is_closed:
@@ -148,17 +158,22 @@ class ReportDialog(QDialog):
         """Close if another exam has come up, which this draft must not reach."""
         timeline = self._state.timeline
         if not self._is_closed and (timeline.generation, timeline.open_key) != self._exam:
-            self.reject()
+            self.done(QDialog.DialogCode.Rejected)
+
+    @property
+    def _is_too_long(self) -> bool:
+        return len(self.impression.toPlainText()) > MAX_IMPRESSION
 
     def _take_draft(self) -> None:
         images, text = self.key_images.images, self.impression.toPlainText()
         try:
-            self._draft = ReportDraft(images, self.automatic.isChecked(), text)
+            self._draft = ReportDraft(images, self.automatic.isChecked(), text[:MAX_IMPRESSION])
+            self._state.annotations.report = self._draft
+            check_length("The impression", text, MAX_IMPRESSION)
         except InputError as error:
             self._pause.stop()
             self._fail(error)
         else:
-            self._state.annotations.report = self._draft
             self._schedule()
 
     def _finished_report(self) -> Job[CaseReport]:
@@ -169,7 +184,7 @@ class ReportDialog(QDialog):
         )
 
     def _schedule(self) -> None:
-        if self.impression.toPlainText() == self._draft.impression:  # else it is too long
+        if not self._is_too_long:
             self._worker.cancel()
             self.status.setText("Updating…")
             self._pause.start()

@@ -159,6 +159,18 @@ def test_a_text_past_the_limit_is_named_and_a_draft_never_reaches_another_case(s
     assert (segmented.dialogs(), segmented.state.annotations.report.impression) == ([], "")
 
 
+def test_closing_with_a_text_past_the_limit_asks_and_keeps_what_fits(segmented):
+    dialog = open_dialog(segmented)
+    dialog.impression.setPlainText("word " * 4001)
+    segmented.push("Close", dialog)
+    segmented.push("Cancel", segmented.dialog())
+    assert segmented.dialogs() == [dialog]
+    dialog.close()
+    segmented.push("Cut it", segmented.dialog())
+    assert not segmented.dialogs()
+    assert segmented.state.annotations.report.impression == "word " * 4000
+
+
 @pytest.mark.parametrize("command", [Command.REPORT, Command.EXPORT_MEASUREMENTS])
 def test_a_dialog_fits_the_window_and_cuts_nothing_off(segmented, command):
     segmented.choose(command)
