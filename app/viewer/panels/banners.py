@@ -153,7 +153,7 @@ def _of_series(exam: ExamWork) -> list[str]:
 
 def _of_layer(exam: ExamWork) -> list[str]:
     reasons = exam.shown.check_reasons if exam.shown else ()
-    return [why for why in reasons if why not in _of_images(exam)]
+    return [_sentence(why) for why in reasons if why not in _of_images(exam)]
 
 
 def _sentence(text: str) -> str:

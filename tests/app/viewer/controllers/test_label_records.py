@@ -63,9 +63,9 @@ def test_an_imported_result_is_what_the_live_one_was(opened, fake_method, tmp_pa
     read = reopen(opened, tmp_path / "work.gliomap")
     assert (read.name, read.method, read.check_reasons) == ("out", live.method, live.check_reasons)
     assert (read.notes[0], read.edited) == ("A note.", False)
-    assert opened.shows("nothing found")
+    assert opened.shows("Nothing found")
     stroke(opened)
-    assert (opened.shows("nothing found"), opened.shows("T2 is odd")) == (False, True)
+    assert (opened.shows("Nothing found"), opened.shows("T2 is odd")) == (False, True)
     opened.choose(Command.EXPORT_MEASUREMENTS)
     opened.accept(Format=".json")
     opened.give_path(tmp_path / "figures")
@@ -73,7 +73,7 @@ def test_an_imported_result_is_what_the_live_one_was(opened, fake_method, tmp_pa
     assert figures["authorship"] == "edited"
     assert figures["check_reasons"] == ["T2 is odd", *opened.state.timeline.open_exam.image_reasons]
     opened.press("Ctrl+Z")
-    assert opened.shows("nothing found")
+    assert opened.shows("Nothing found")
     assert authorship(opened, tmp_path / "undone.nii.gz") == "automatic"
 
 
