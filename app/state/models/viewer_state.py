@@ -95,7 +95,7 @@ class ViewerState:
             self.annotations.unfinished_path = None
             self.clustering.set_clusters(None)
             self.contrast.reset()
-            self.overlay.mode = Overlay.TISSUES
+            self.overlay.mode, self.overlay.hidden_tissues = Overlay.TISSUES, frozenset()
             if self.layout.mode in (Layout.EXAMS, Layout.SIDE_BY_SIDE):
                 self.layout.set_mode(Layout.PLANES)
             if opened:

@@ -66,6 +66,8 @@ class Decider:
         """Accept the shown outline, and go on."""
         if self._outline_since is None:
             self._state.message.emit("Show the outline before you accept it.")
+        elif self._workers.editing.busy:
+            self._state.message.emit("A correction is under way. Look at it, and press again.")
         elif self._may_decide(self._outline_since):
             self._folders.with_folder(self._while_shown(partial(self._decide, accept=True)))
 
@@ -237,6 +239,7 @@ class Decider:
         is_hidden = not state.overlay.visible or state.overlay.mode in (
             Overlay.BRAIN,
             Overlay.ALIGNMENT,
+            Overlay.CLUSTERS,
         )
         if layer and not is_hidden and self._outline_since is None:
             self._outline_since = monotonic()
