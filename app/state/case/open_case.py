@@ -104,6 +104,15 @@ class OpenCase:
         folders = {one.case.origin and folder_of(one.case.origin.path) for one in (self, other)}
         return len(folders) == 1 and self.fingerprints == other.fingerprints
 
+    def is_same_exam_as(self, other: "OpenCase") -> bool:
+        """Tell whether it has all the same images, or some of them and was opened at one path.
+
+        One image is not enough: a sequence that an exam lacks may be filled in from another's.
+        """
+        paths = {one.case.origin and one.case.origin.path.resolve() for one in (self, other)}
+        is_in_place = len(paths) == 1 and bool(self.fingerprints & other.fingerprints)
+        return is_in_place or self.fingerprints == other.fingerprints
+
     def prepared_if_possible(self, progress: Progress) -> Case:
         """Return the prepared case, or the case as it is shown if it cannot be prepared."""
         try:

@@ -12,7 +12,7 @@ from gliomap.app.state.case.method_run import run_method
 from gliomap.app.state.case.open_case import OpenCase
 from gliomap.app.state.workspace.user_settings import workspace_of
 from gliomap.app.state.workspace.workspace_contents import LoadedCase
-from gliomap.app.state.workspace.workspace_file import read_workspace
+from gliomap.app.state.workspace.workspace_file import SavedFile, read_workspace
 from gliomap.core import Authorship, Case, CaseEntry, InputError, OtherExam, Progress
 from gliomap.core.io.labels.record_text import decode_record
 from gliomap.segmentation.parameters import Value
@@ -85,14 +85,15 @@ def decided_work(path: Path, entry: CaseEntry, progress: Progress) -> LoadedCase
     return _measured(LoadedCase(exam.opened, None, (exam,)), progress)
 
 
-def saved_work(opened: OpenCase, progress: Progress) -> tuple[Path, LoadedCase] | None:
+def saved_work(opened: OpenCase, progress: Progress) -> tuple[SavedFile, LoadedCase] | None:
     """Open the workspace that was last saved of a case, if there is one that can be opened."""
     if path := workspace_of(opened.fingerprints):
         with suppress(InputError):  # the offer of it stays, and says why
+            file = SavedFile.of(path)
             loaded = read_workspace(path).restore(progress)
             for exam in loaded.exams:
-                if exam.opened.fingerprints & opened.fingerprints:
-                    return path, _measured(replace(loaded, opened=exam.opened), progress)
+                if exam.opened.is_same_exam_as(opened):
+                    return file, _measured(replace(loaded, opened=exam.opened), progress)
     return None
 
 

@@ -14,6 +14,7 @@ from gliomap.app.state.worklist.first_outline import (
     saved_work,
 )
 from gliomap.app.state.workspace.workspace_contents import LoadedCase
+from gliomap.app.state.workspace.workspace_file import SavedFile
 from gliomap.core import CaseEntry, InputError, Progress
 
 
@@ -35,7 +36,7 @@ class ReadCase:
     """
 
     loaded: LoadedCase
-    workspace: Path | None = None
+    workspace: SavedFile | None = None
     problem: str = ""
 
 
@@ -67,8 +68,8 @@ def _read(plan: OpeningPlan, images: Job[OpenCase], progress: Progress) -> ReadC
             problem = "The work that was stored with this case's decision cannot be opened."
             return ReadCase(LoadedCase(images(progress)), problem=problem)
     opened = images(progress)
-    path, loaded = saved_work(opened, progress) or (None, LoadedCase(opened))
-    return ReadCase(loaded, path)
+    file, loaded = saved_work(opened, progress) or (None, LoadedCase(opened))
+    return ReadCase(loaded, file)
 
 
 def _outline(read: Job[ReadCase], sources: OutlineSources, progress: Progress) -> FirstOutline:

@@ -1,6 +1,6 @@
 """The workspace's file format. It links to the images, and holds everything else."""
 
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,27 @@ WORKSPACE_VERSION = 2
 _KIND = "workspace"
 # Ten times as many as can be followed. A file that lists more is damaged.
 _MOST_STORED_EXAMS = 1000
+
+
+@dataclass(frozen=True)
+class SavedFile:
+    """A workspace's file as it was when it was read or written."""
+
+    path: Path
+    mtime_and_size: tuple[int, int] | None
+
+    @classmethod
+    def of(cls, path: Path) -> "SavedFile":
+        """Note a file's present time and size."""
+        try:
+            return cls(path, ((status := path.stat()).st_mtime_ns, status.st_size))
+        except OSError:
+            return cls(path, None)
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether the file has been written since."""
+        return SavedFile.of(self.path).mtime_and_size not in (self.mtime_and_size, None)
 
 
 def write_workspace(workspace: Workspace, path: Path, *, overwrite: bool = False) -> None:

@@ -20,14 +20,14 @@ from gliomap.app.state.worklist.listed_cases import ListedCases
 from gliomap.app.state.worklist.listed_opening import ReadCase
 from gliomap.app.state.workspace.user_settings import add_recent
 from gliomap.app.state.workspace.workspace_contents import LoadedCase, Workspace
-from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX
+from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX, SavedFile
 from gliomap.app.viewer.controllers.autosaves import is_autosave
 from gliomap.app.viewer.controllers.exam_adder import ExamAdder
 from gliomap.app.viewer.controllers.loader import Loader, LoadRequest
 from gliomap.app.viewer.controllers.reading.auto_outliner import AutoOutliner
 from gliomap.app.viewer.controllers.reading.list_folders import ListFolders
 from gliomap.app.viewer.controllers.reading.prefetcher import Prefetcher
-from gliomap.app.viewer.controllers.workspace_saver import SavedFile, WorkspaceSaver
+from gliomap.app.viewer.controllers.workspace_saver import WorkspaceSaver
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser
 from gliomap.app.viewer.worker import WorkerSet
 from gliomap.core import CaseEntry, Progress
@@ -134,15 +134,24 @@ class CaseOpener(QObject):
             self._say(message)
             return
         opening = self._prefetcher.take(index)
+        reopen = partial(self.open_listed, index, again=True, message=message)
 
         def show(opened: OpenCase) -> None:
+            if self._folders.work_path(index) != opening.plan.work:  # it was decided meanwhile
+                reopen()
+                return
             read = opening.read.result
             if read is None or read.loaded.opened is not opened:  # by the answers to a question
                 outline = partial(first_outline, opened, opening.plan.sources)
                 self._show(LoadedCase(opened), index, then=partial(self._outliner.start, outline))
                 return
-            file = SavedFile.of(read.workspace) if read.workspace else None
-            self._show(read.loaded, index, workspace=file, then=partial(outline_it, read))
+            self._show(
+                read.loaded,
+                index,
+                workspace=read.workspace,
+                then=partial(outline_it, read),
+                reopen=reopen,
+            )
 
         def outline_it(read: ReadCase) -> None:
             state.worklist.set_problem("work", read.problem)
@@ -227,6 +236,12 @@ class CaseOpener(QObject):
         self._route.requested = self._state.worklist.index
         self.opening_abandoned.emit()
 
+    def stay(self) -> None:
+        """Keep the open case on the screen, if another is on its way."""
+        if self._workers.loading.busy:
+            self._workers.loading.cancel()
+            self.abandon_opening()
+
     def _show_workspace(self, file: SavedFile, loaded: LoadedCase) -> None:
         state = self._state
         if not is_autosave(file.path):
@@ -236,10 +251,11 @@ class CaseOpener(QObject):
             exam.key: index
             for key, index in state.worklist.listed_exams.items()
             for exam in loaded.exams
-            if exam.opened.fingerprints & state.timeline.exam(key).opened.fingerprints
+            if exam.opened.is_same_exam_as(state.timeline.exam(key).opened)
         }
         place = partial(state.worklist.place, listed, loaded.open_exam.key)
-        self._show(loaded, next(iter(listed.values()), None), workspace=file, then=place)
+        index, reopen = next(iter(listed.values()), None), partial(self.open_path, file.path)
+        self._show(loaded, index, workspace=file, then=place, reopen=reopen)
 
     def _show(
         self,
@@ -248,12 +264,14 @@ class CaseOpener(QObject):
         *,
         workspace: SavedFile | None = None,
         then: Callable[[], object] | None = None,
+        reopen: Callable[[], object] = lambda: None,
     ) -> None:
+        """Leave the open case for another, or `reopen` that if its `workspace` was saved since."""
         state = self._state
 
         def switch() -> None:
-            if workspace and workspace.has_changed:  # as by the saving that was just asked for
-                self.open_path(workspace.path)
+            if workspace and workspace.has_changed:
+                reopen()
                 return
             if state.current.opened and (origin := state.current.opened.case.origin):
                 folder = folder_of(origin.path)

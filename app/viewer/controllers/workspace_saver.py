@@ -1,7 +1,6 @@
 """Never losing work: saving, autosaving, and asking before a case is left."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from gliomap.app.state.models.viewer_state import ViewerState
 from gliomap.app.state.workspace.unsaved_changes import UnsavedChanges
 from gliomap.app.state.workspace.user_settings import add_recent
 from gliomap.app.state.workspace.workspace_contents import Workspace
-from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX, write_workspace
+from gliomap.app.state.workspace.workspace_file import WORKSPACE_SUFFIX, SavedFile, write_workspace
 from gliomap.app.viewer.controllers.autosaves import Autosave, is_autosave
 from gliomap.app.viewer.dialogs.file_chooser import FileChooser, file_stem
 from gliomap.app.viewer.dialogs.message_dialogs import ask_action, ask_to_replace, show_error
@@ -29,27 +28,6 @@ _Callback = Callable[[], object]
 
 def _nothing() -> None:
     pass
-
-
-@dataclass(frozen=True)
-class SavedFile:
-    """A workspace's file as it was when it was read or written."""
-
-    path: Path
-    mtime_and_size: tuple[int, int] | None
-
-    @classmethod
-    def of(cls, path: Path) -> "SavedFile":
-        """Note a file's present time and size."""
-        try:
-            return cls(path, ((status := path.stat()).st_mtime_ns, status.st_size))
-        except OSError:
-            return cls(path, None)
-
-    @property
-    def has_changed(self) -> bool:
-        """Whether the file has been written since."""
-        return SavedFile.of(self.path).mtime_and_size not in (self.mtime_and_size, None)
 
 
 class WorkspaceSaver(QObject):

@@ -86,6 +86,8 @@ class WorklistPanel(StatePanel):
         self.note.setMaxLength(_MAX_NOTE_LETTERS)
         self.note.textEdited.connect(self._take_note)
         self.note.returnPressed.connect(self.typing_ended)
+        for command in (Command.ACCEPT, Command.REJECT, Command.PREVIOUS_CASE, Command.NEXT_CASE):
+            actions[command].triggered.connect(self._end_note)
         accept = button_for(
             actions[Command.ACCEPT], f"Accept ({Command.ACCEPT.key_text})", "primary"
         )
@@ -169,7 +171,12 @@ class WorklistPanel(StatePanel):
 
     def _take_note(self, text: str) -> None:
         if self._worklist.index is not None:
+            self._opener.stay()  # else the rest of it would go to the next case
             self._folders.set_note(self._worklist.index, text)
+
+    def _end_note(self) -> None:
+        if self.note.hasFocus():
+            self.typing_ended.emit()
 
     def _reset(self) -> None:
         self.search.clear()
@@ -183,6 +190,7 @@ class WorklistPanel(StatePanel):
         self._change_query(order=order, reverse=order is query.order and not query.reverse)
 
     def _open(self, index: int) -> None:
+        self._end_note()
         again = index == self._worklist.index and shows_another_outline(self._state)
         self._opener.open_listed(index, again=again)
 

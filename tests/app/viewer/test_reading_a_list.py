@@ -3,6 +3,7 @@ import gc
 import gzip
 import logging
 import shutil
+import threading
 import weakref
 import zipfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from gliomap import core
 from gliomap.app.reports.cohort.outcomes import Outcome
+from gliomap.app.state.models.modes import Overlay
 from gliomap.app.viewer.command_table import Command
 from gliomap.app.viewer.controllers import decider
 from gliomap.app.workflows.batch.case_numbers import name_cases
@@ -408,3 +410,87 @@ def test_no_file_names_a_patient_but_the_key(reader, patients, out, user_home, c
     reader.choose(Command.WRITE_KEY)
     reader.push("Write it", reader.dialog())
     assert "case-0002,Quixote," in (out / "key.csv").read_text()
+
+
+def test_a_tissue_that_was_hidden_in_the_last_case_is_shown_in_the_next(reading):
+    reading.push("Edema")
+    assert reading.state.overlay.hidden_tissues == {Tissue.EDEMA}
+    reading.press("Y")
+    assert (case_id(reading), reading.state.overlay.hidden_tissues) == ("b", set())
+
+
+def test_a_correction_that_is_still_being_made_is_not_accepted(reading, out):
+    release = threading.Event()
+    reading.window.workers.editing.start(lambda _: release.wait(2), print, print)
+    reading.press("Y", settle=False)
+    release.set()
+    reading.settle()
+    assert reading.shows("0 of 3 read")
+    reading.press("Y")
+    assert table(out) == {"a": "accepted"}
+
+
+def test_a_note_stays_with_the_case_that_it_was_begun_on(reading, out):
+    reading.window.controllers.cases.open_listed(2)
+    reading.press("F2", settle=False)
+    for words in ("see ", "me"):
+        reading.qtbot.keyClicks(QApplication.focusWidget(), words)
+        reading.settle()
+    reading.push("Accept")
+    reading.press("Y")  # which is no letter of the next note
+    assert table(out, "note") == {"a": "see me", "b": ""}
+
+
+def test_work_that_is_saved_after_a_case_was_read_ahead_is_not_lost(
+    reader, new_viewer, cohort, tmp_path
+):
+    other = new_viewer(automatic=None)
+    other.open(cohort / "b")
+    other.save(tmp_path / "work")
+    reader.open(cohort)
+    saved = paint(other)
+    other.press("Ctrl+S")
+    reader.press("N")
+    assert reader.state.worklist.index == 1
+    assert np.array_equal(reader.tissues, saved)
+
+
+def test_the_work_on_an_exam_that_shares_an_image_never_takes_a_cases_row(
+    reader, write_own, tmp_path
+):
+    first, second = (write_own(f"cohort/{name}") for name in "ab")
+    shutil.copy(first / "x_flair.nii", second / "x_t2.nii")
+    reader.open(first)
+    reader.save(tmp_path / "work")
+    reader.open(tmp_path / "cohort")
+    reader.press("N")
+    assert (case_id(reader), reader.state.worklist.index) == ("b", 1)
+    reader.push("Open it")
+    assert (case_id(reader), reader.state.worklist.index) == ("a", None)
+
+
+def test_the_reasons_to_check_are_sentences(reader, cohort, fake_method):
+    fake_method.fields = {"check_reasons": ("it is vague",)}
+    reader.open(cohort)
+    assert reader.shows("It is vague.")
+
+
+def test_a_decision_that_comes_while_a_case_is_read_is_what_opens(reading, new_viewer, cohort):
+    reading.window.controllers.folders._watch_timer.stop()
+    other = new_viewer(automatic=None)
+    other.open(cohort)
+    other.press("N", "N")
+    corrected = paint(other)
+    other.press("Y")
+    controllers = reading.window.controllers
+    controllers.cases.open_listed(2)
+    controllers.folders.show_contents(controllers.folders.sources.folder.read())
+    reading.settle()
+    assert np.array_equal(reading.tissues, corrected)
+
+
+def test_a_run_that_only_showed_its_clusters_is_not_accepted(reading):
+    reading.state.overlay.show(Overlay.CLUSTERS)
+    reading.window.method_form.fields["threshold"].setValue(700)
+    reading.press("F5", "Y")
+    assert reading.shows("Show the outline")
