@@ -60,8 +60,8 @@ nav:
       - how-to/save-and-export.md
       - how-to/run-a-cohort.md
       - how-to/tables-for-a-paper.md
-      - how-to/work-in-memory.md
       - how-to/score-folders.md
+      - how-to/work-in-memory.md
       - how-to/train.md
       - how-to/add-a-method.md
       - how-to/cluster-a-table.md
@@ -70,10 +70,12 @@ nav:
       - reference/viewer.md
       - reference/inputs.md
       - reference/outputs.md
+      - reference/batches.md
       - reference/measurements.md
       - reference/statistics.md
       - reference/response.md
       - reference/parameters.md
+      - reference/own-methods.md
       - reference/limits.md
       - reference/api.md
       - figures.md
