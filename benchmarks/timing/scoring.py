@@ -55,7 +55,8 @@ def scoring(data: DataFolder) -> str:
             except ImportError:
                 missing.append(peer)
                 continue
-            seconds, found = _time_peer(make(), pairs[:most])
+            with contextlib.redirect_stdout(io.StringIO()):
+                seconds, found = _time_peer(make(), pairs[:most])
             if not np.allclose(found, dice[:most], atol=1e-5):
                 raise RuntimeError(f"{peer} finds Dice {found}, and gliomap {dice[:most]}.")
             rows.append((f"{peer} {version(peer)}", len(found), seconds))
@@ -122,8 +123,7 @@ def _gliomap(
 
 def _time_peer(scorer: Scorer, pairs: list[tuple[Path, Path]]) -> tuple[float, list[float]]:
     start = perf_counter()
-    with contextlib.redirect_stdout(io.StringIO()):
-        dice = [scorer(*pair) for pair in pairs]
+    dice = [scorer(*pair) for pair in pairs]
     return (perf_counter() - start) / len(pairs), dice
 
 
@@ -167,6 +167,7 @@ def _medpy() -> Scorer:
 
 def _panoptica() -> Scorer:
     from panoptica import InputType, Metric, Panoptica_Evaluator
+    from panoptica.utils import edge_case_handling as edges
     from panoptica.utils.label_group import LabelMergeGroup
     from panoptica.utils.segmentation_class import SegmentationClassGroups
 
@@ -174,11 +175,14 @@ def _panoptica() -> Scorer:
         str(region): LabelMergeGroup(list(values), single_instance=False)
         for region, values in _VALUES.items()
     }
+    empty = edges.MetricZeroTPEdgeCaseHandling(default_result=edges.EdgeCaseResult.ZERO)
+    metrics = [Metric.DSC, Metric.HD95]
     # As one matched instance for each region, which spares it the search for components.
     evaluator = Panoptica_Evaluator(
         InputType.MATCHED_INSTANCE,
         segmentation_class_groups=SegmentationClassGroups(groups),
-        instance_metrics=[Metric.DSC, Metric.HD95],
+        edge_case_handler=edges.EdgeCaseHandler(dict.fromkeys(metrics, empty)),
+        instance_metrics=metrics,
         global_metrics=[],
     )
 

@@ -139,21 +139,15 @@ def pair_folders(
     `rater_scheme` and `prediction_scheme` are for the files that have no metadata. Raises
     `SchemeNeeded`, with the keyword "reference_scheme" or "scheme", for a folder in doubt.
     """
-    listed = {run.name: list_label_files(_path(run), progress) for run in (*raters, *predictions)}
+    runs = (*raters, *predictions)
+    listed = {run.name: _own_files(run, runs, progress) for run in runs}
     drawn: dict[str, dict[str, list[Path]]] = {}
     entries: dict[str, CaseEntry] = {}
     for run in raters:
-        # One folder may lie in another, as predictions beside their cases' folders do.
-        inner = [_path(o) for o in (*raters, *predictions) if _path(run) in _path(o).parents]
-        files = [f for f in listed[run.name][0] if not any(map(f.is_relative_to, inner))]
-        listed[run.name] = files, listed[run.name][1]
+        files = listed[run.name][0]
         drawn[run.name] = in_spelling_of(name_label_files(files, _path(run)), list(entries))
         for case, own in drawn[run.name].items():
             entries.setdefault(case, _entry(case, own[0]))
-    if not entries:
-        raise InputError(
-            f"{_path(raters[0])} holds no label files of its own. Give another folder."
-        )
     every = [file for groups in listed.values() for files in groups for file in files]
     # Names of DICOM files and folders are often their patients'.
     hides = any(map(is_dicom, every)) if number_cases is None else number_cases
@@ -168,7 +162,7 @@ def pair_folders(
 
     notes, read = [], {}
     case_scheme = None
-    for run in (*raters, *predictions):
+    for run in runs:
         progress.check()
         used = [file for file in found[run.name] if isinstance(file, Path)]
         is_rater = run in raters
@@ -192,7 +186,7 @@ def pair_folders(
         LabelCase(
             entry,
             names[at],
-            *({run.name: read[run.name][at] for run in runs} for runs in (raters, predictions)),
+            *({run.name: read[run.name][at] for run in own} for own in (raters, predictions)),
         )
         for at, entry in enumerate(entries.values())
     ]
@@ -201,6 +195,18 @@ def pair_folders(
 
 def _path(run: Run) -> Path:
     return run.predictions or Path()
+
+
+def _own_files(run: Run, runs: Sequence[Run], progress: Progress) -> tuple[list[Path], list[Path]]:
+    """List a folder as `list_label_files` does, less any other of the folders that lies in it."""
+    inner = [_path(other) for other in runs if _path(run) in _path(other).parents]
+    labels, others = (
+        [file for file in files if not any(map(file.is_relative_to, inner))]
+        for files in list_label_files(_path(run), progress)
+    )
+    if not labels:
+        raise InputError(f"{_path(run)} holds no label files of its own. Give another folder.")
+    return labels, others
 
 
 def _entry(case: str, file: Path) -> CaseEntry:

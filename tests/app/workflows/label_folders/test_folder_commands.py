@@ -79,6 +79,11 @@ def test_images_beside_the_references_are_no_cases():
     assert dice_of(score_folders("unet", "truth", **SCHEMES)) == {"p1": 0.9}
 
 
+def test_a_reference_within_the_predictions_is_not_scored_against_itself():
+    write("unet/truth/p1.nii.gz"), write("unet/truth/p2.nii.gz"), write("unet/p1.nii.gz", 1)
+    assert dice_of(score_folders("unet", "unet/truth", **SCHEMES)) == {"p1": 0.9, "p2": None}
+
+
 def test_missing_extra_ambiguous_and_damaged_files_are_said(capsys):
     for name in ("p1", "p2", "p3", "p4", "p5", "p5_seg"):
         write(f"truth/{name}.nii.gz")
