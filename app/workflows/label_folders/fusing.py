@@ -246,7 +246,7 @@ def fuse_folders(
 
 
 def _at_least_two(given: Iterable[Folder]) -> list[Folder]:
-    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
+    paths: list[Folder] = [given] if isinstance(given, str | os.PathLike) else list(given)
     if len(paths) < 2:
         raise InputError("There is nothing to fuse. Give two or more label files, or folders.")
     if len({os.path.realpath(path) for path in paths}) < len(paths):

@@ -60,10 +60,10 @@ def name_label_files(files: Sequence[Path], folder: Path) -> dict[str, list[Path
     by_path: defaultdict[tuple[str, ...], list[Path]] = defaultdict(list)
     for file in files:
         names = [*file.relative_to(folder).parent.parts, bare_name(file)]
-        parts = list(filter(None, (affixes.sub("", name) for name in names)))
+        kept = list(filter(None, (affixes.sub("", name) for name in names)))
         # A folder and the file in it may both have the name.
-        parts = [one for one, below in zip(parts, [*parts[1:], ""], strict=False) if one != below]
-        by_path[tuple(parts) or (bare_name(file),)].append(file)
+        kept = [one for one, below in zip(kept, [*kept[1:], ""], strict=False) if one != below]
+        by_path[tuple(kept) or (bare_name(file),)].append(file)
     lengths = dict.fromkeys(by_path, 1)
     while True:
         ids = {parts: "_".join(parts[-length:]) for parts, length in lengths.items()}

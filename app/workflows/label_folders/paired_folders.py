@@ -161,6 +161,7 @@ def pair_folders(
         found[run.name] = _match(listed[run.name][0], run, list(entries.values()), names)
 
     notes, read = [], {}
+    reasons: dict[str, list[str]] = {}
     case_scheme = None
     for run in runs:
         progress.check()
@@ -180,7 +181,8 @@ def pair_folders(
                 error.args = (str(error).replace(f"folder {parent}", f"folder {run.name}"),)
             raise
         read[run.name] = [Prediction.of(file, settled) for file in found[run.name]]
-        notes += [f"The labels of {run.name} are read as {settled.reason}."] if used else []
+        if used:
+            reasons.setdefault(settled.reason, []).append(run.name)
         notes += _unused_notes(run, listed[run.name], found[run.name], hides)
     cases = [
         LabelCase(
@@ -190,7 +192,8 @@ def pair_folders(
         )
         for at, entry in enumerate(entries.values())
     ]
-    return PairedFolders(cases, notes)
+    schemes = [f"The labels of {', '.join(own)} are read as {why}." for why, own in reasons.items()]
+    return PairedFolders(cases, [*schemes, *notes])
 
 
 def _path(run: Run) -> Path:
@@ -289,7 +292,9 @@ def _unused_notes(
     used = {file for file in found if isinstance(file, Path)}
     notes = []
     if lacking := len(found) - len(used):
-        notes.append(f"{run.name} has no one file for {lacking} of {len(found)} cases.")
+        notes.append(
+            f"{run.name} has no file, or none that is certain, for {lacking} of {len(found)} cases."
+        )
     if unused := [file for files in listed for file in files if file not in used]:
         names = [file.relative_to(_path(run)).as_posix() for file in unused[:_MAX_LISTED]]
         more = f" and {len(unused) - len(names)} more" if len(unused) > len(names) else ""

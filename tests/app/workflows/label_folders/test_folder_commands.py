@@ -158,7 +158,7 @@ def test_raters_need_no_predictions_and_may_lack_a_case():
     Path("ann/p2_ann.nii.gz").unlink()
     found = score_folders([], ["ann", "bob", "cy"], reference_scheme="brats2023")
     assert [o.run for o in found.outcomes if o.case == "p2"] == ["cy and bob"]
-    assert "ann has no one file for 1 of 2 cases." in found.notes
+    assert "ann has no file, or none that is certain, for 1 of 2 cases." in found.notes
 
 
 def test_numbered_cases_leave_no_name_in_the_outputs(capsys):
