@@ -83,3 +83,11 @@ def test_the_table_of_schemes_has_every_edition():
         meanings = SCHEMES[name].meanings
         assert {value for value, cell in cells.items() if cell} == meanings.keys()
         assert all(cells[value] in words for value, words in meanings.items())
+
+
+@pytest.mark.parametrize(
+    "start", [ROOT / "README.md", ROOT / "docs/index.md"], ids=lambda p: p.name
+)
+def test_every_page_is_linked_from(start):
+    links = re.findall(r"\]\(([\w/-]+\.md)", start.read_text(encoding="utf-8"))
+    assert set(PAGES[1:]) - {start} <= {start.parent / link for link in links}
