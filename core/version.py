@@ -1,3 +1,3 @@
 """The one place that holds the version; `pyproject.toml` reads it from here."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -1,4 +1,4 @@
-"""How time grows with the input: the commands at two sizes, and the scikit-learn estimator."""
+"""How time grows with the input: the commands at three sizes, and the scikit-learn estimator."""
 
 import warnings
 from functools import partial
@@ -24,7 +24,7 @@ from gliomap.sample_data.dicom import write_dicom_series
 from gliomap.segmentation.clustering.estimator import ApproximateSpectralClustering
 from timing.speed import BRATS_CASE, GLIOMAP, time_process
 
-_SCALES = (1, 10)
+_SCALES = (0.1, 1, 10)
 _LOADS = 3
 _ROWS, _DISTANCES = 20_000, 400_000
 # {0} is the folder of one size's inputs.
@@ -38,6 +38,18 @@ _COMMANDS = {
     "`measure`": "measure {0}/nifti --segmentation {0}/labels.nii.gz",
     "`report`": "report {0}/nifti --segmentation {0}/labels.nii.gz -o {0}/report.pdf",
     "`export`, STL": "export {0}/labels.nii.gz --format stl -o {0}/surfaces",
+    "`export`, RTSTRUCT": (
+        "export {0}/dicom --segmentation {0}/dicom.nii.gz --format rtstruct -o {0}/set.rtstruct.dcm"
+    ),
+    "`prepare`": "prepare {0}/nifti -o {0}/prepared",
+    "`measure --series`": (
+        "measure {0}/nifti --segmentation {0}/labels.nii.gz --series {0}/prepared/t2.nii.gz"
+    ),
+    "`fuse`, STAPLE": (
+        "fuse {0}/labels.nii.gz {0}/forest.nii.gz {0}/nifti/case_seg.nii.gz --method staple "
+        "-o {0}/fused.nii.gz"
+    ),
+    "`follow`": "follow {0}/nifti {0}/dicom",
     "`cluster`": "cluster {0}/table.csv -k 4",
     "`cluster --distances`": "cluster {0}/distances.csv -k 4 --distances",
 }
@@ -49,7 +61,7 @@ _FEW_POINTS, _MANY_POINTS = 50_000, 10_000_000
 _TARGET_RATIO, _TARGET_SECONDS = 20, 10  # on the few points, and on the many
 
 
-def _write_inputs(case: Case, scale: int, folder: Path) -> None:
+def _write_inputs(case: Case, scale: float, folder: Path) -> None:
     """Write the case with `scale` times its voxels, and tables of its intensities."""
     own = case.scan.geometry
     x, y, z = (round(side * scale ** (1 / 3)) for side in own.shape)
@@ -64,7 +76,7 @@ def _write_inputs(case: Case, scale: int, folder: Path) -> None:
 
     images = list(case.scan.images.values())
     intensities = np.column_stack([image[images[0] > 0] for image in images])
-    points = np.random.default_rng(0).choice(intensities, _ROWS * scale).astype(float)
+    points = np.random.default_rng(0).choice(intensities, round(_ROWS * scale)).astype(float)
     items = points[: round((_DISTANCES * scale) ** 0.5)]
     np.savetxt(folder / "table.csv", points, "%.2f", ",")
     np.savetxt(folder / "distances.csv", cdist(items, items), "%.2f", ",")
@@ -80,7 +92,7 @@ def _time_loading(folder: Path) -> float:
 
 
 def by_size(data: DataFolder) -> str:
-    """Time the commands on a usual input, and on a larger one."""
+    """Time the commands on a small, a usual and a large input."""
     source, rows = data.path(BRATS_CASE), []
     with TemporaryDirectory() as scratch:
         train(source, Path(scratch, "forest.model"), folds=0)
@@ -88,17 +100,17 @@ def by_size(data: DataFolder) -> str:
         for scale, folder in zip(_SCALES, folders, strict=True):
             _write_inputs(load_case(source), scale, folder)
         for name, line in _COMMANDS.items():
-            (usual, usual_peak), (large, large_peak) = (
+            (small, _), (usual, usual_peak), (large, large_peak) = (
                 time_process(*GLIOMAP, *(word.format(folder) for word in line.split()))
                 for folder in folders
             )
             peaks = f"{usual_peak:.0f}, {large_peak:.0f}"
-            rows.append((name, f"{usual:.2f}", f"{large / usual:.1f}", peaks))
-        usual, large = map(_time_loading, folders)
+            rows.append((name, f"{small:.2f}", f"{usual:.2f}", f"{large / usual:.1f}", peaks))
+        usual, large = map(_time_loading, folders[1:])
     return markdown(
         f"One run of each whole process on one BraTS case, {_ROWS:,} rows or {_DISTANCES:,} "
-        f"distances, and one on {_SCALES[1]} times as many voxels, rows or distances.",
-        table(("Command", "Usual, s", "Large / usual", "Peak MiB"), rows),
+        f"distances, and one each on a tenth and on {_SCALES[-1]} times as many.",
+        table(("Command", "Small, s", "Usual, s", "Large / usual", "Peak MiB"), rows),
         f"`load_case` alone takes {1000 * usual:.0f} ms, and {large / usual:.1f} times that on the "
         f"large case (best of {_LOADS} calls in a row). A single call can take several times as "
         "long on a virtual machine, which must first fetch the memory from its host.",

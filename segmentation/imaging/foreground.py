@@ -53,7 +53,8 @@ def air_and_tissue(sample: Array) -> tuple[float, float]:
     """Estimate the brightness of the darkest voxels, and the median of those clearly above it."""
     values = np.sort(sample, axis=None)
     dark = float(values[int(OUTLIERS * len(values))])
-    tissue = values[np.searchsorted(values, dark + _ABOVE_AIR * (values.mean() - dark), "right") :]
+    air = dark + _ABOVE_AIR * max(values.mean() - dark, 0)
+    tissue = values[np.searchsorted(values, air, "right") :]
     if not len(tissue):
         return dark, dark + 1
     # Noisy air can outnumber the head; it cannot outweigh it.
