@@ -63,6 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     """Fuse the files, or the folders case by case."""
     with quick_imports():
+        from gliomap.app.workflows.label_folders.consensus import TWO_MAPS
         from gliomap.app.workflows.label_folders.fusing import fuse_files, fuse_folders
 
     options = {
@@ -97,6 +98,8 @@ def run(arguments: Namespace) -> int:
             f"failed. {error_with_flags(one.error, KEYWORD_FLAGS)}" if one.error else one.notes[0]
         )
         print_notes(f"{one.case}: {told}")
+    if of_two := sum(TWO_MAPS in one.notes for one in cases):
+        print_notes(f"In {of_two} case(s): {TWO_MAPS}")
     failed = sum(one.error is not None for one in cases)
     print_notes(f"Wrote {len(cases) - failed} file(s) to {arguments.output}.")
     if failed:

@@ -48,12 +48,40 @@ def list_label_files(folder: Path, progress: Progress) -> tuple[list[Path], list
     return labels, others
 
 
-def name_label_files(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
+def name_label_files(
+    files: Sequence[Path], folder: Path, others: Mapping[Path, Sequence[Path]] | None = None
+) -> dict[str, list[Path]]:
     """Group label files by the ID of their case. More than one for a case leaves a doubt.
 
     An ID is a file's name less such words as "seg". It begins with the names of as many of the
-    folders above as set it apart from the others.
+    folders above as set all paths of its depth apart, also from those of the `others`, the files
+    of other raters by their folder, that are laid out alike.
     """
+    by_path = _by_path(files, folder)
+    paths, tops = set(by_path), {parts[0] for parts in by_path if len(parts) > 1}
+    for other, theirs in (others or {}).items() if tops else ():
+        found = _by_path(theirs, other)
+        if any(parts[0] in tops for parts in found):
+            paths.update(found)
+    # By depth: if visit1 needs its patient's name, so does the only visit2.
+    lengths = dict.fromkeys(map(len, paths), 1)
+    while True:
+        ids = {parts: "_".join(parts[-lengths[len(parts)] :]) for parts in paths}
+        uses = Counter(ids.values())
+        shared = {len(parts) for parts in paths if uses[ids[parts]] > 1}
+        if not (
+            longer := {depth: lengths[depth] + 1 for depth in shared if lengths[depth] < depth}
+        ):
+            break
+        lengths |= longer
+    cases: dict[str, list[Path]] = {}
+    for parts, own in by_path.items():
+        cases.setdefault(ids[parts], []).extend(own)
+    return cases
+
+
+def _by_path(files: Sequence[Path], folder: Path) -> dict[tuple[str, ...], list[Path]]:
+    """Group files by the names in their paths that may tell the case."""
     own_name = [re.escape(folder.name)] if not folder.name.isdigit() else []
     kind = "|".join([_KIND, *own_name])
     affixes = re.compile(rf"^(?:(?:{kind})(?:[-_. ]+|$))+|(?:[-_. ]+(?:{kind}))+$", re.IGNORECASE)
@@ -64,18 +92,7 @@ def name_label_files(files: Sequence[Path], folder: Path) -> dict[str, list[Path
         # A folder and the file in it may both have the name.
         kept = [one for one, below in zip(kept, [*kept[1:], ""], strict=False) if one != below]
         by_path[tuple(kept) or (bare_name(file),)].append(file)
-    lengths = dict.fromkeys(by_path, 1)
-    while True:
-        ids = {parts: "_".join(parts[-length:]) for parts, length in lengths.items()}
-        uses = Counter(ids.values())
-        shared = [parts for parts in ids if uses[ids[parts]] > 1 and lengths[parts] < len(parts)]
-        if not shared:
-            break
-        lengths |= {parts: lengths[parts] + 1 for parts in shared}
-    cases: dict[str, list[Path]] = {}
-    for parts, own in by_path.items():
-        cases.setdefault(ids[parts], []).extend(own)
-    return cases
+    return by_path
 
 
 def in_spelling_of(cases: Mapping[str, list[Path]], known: Sequence[str]) -> dict[str, list[Path]]:

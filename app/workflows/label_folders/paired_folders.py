@@ -144,8 +144,9 @@ def pair_folders(
     drawn: dict[str, dict[str, list[Path]]] = {}
     entries: dict[str, CaseEntry] = {}
     for run in raters:
-        files = listed[run.name][0]
-        drawn[run.name] = in_spelling_of(name_label_files(files, _path(run)), list(entries))
+        others = {_path(other): listed[other.name][0] for other in raters if other is not run}
+        named = name_label_files(listed[run.name][0], _path(run), others)
+        drawn[run.name] = in_spelling_of(named, list(entries))
         for case, own in drawn[run.name].items():
             entries.setdefault(case, _entry(case, own[0]))
     every = [file for groups in listed.values() for files in groups for file in files]

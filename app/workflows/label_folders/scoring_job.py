@@ -9,7 +9,12 @@ from gliomap.app.reports.cohort.outcomes import Outcome
 from gliomap.app.reports.cohort.rano_summary import RanoSummary, summarize_rano
 from gliomap.app.reports.cohort.rater_agreement import CONSENSUS, PairScores
 from gliomap.app.workflows.batch.predictions.prediction_files import Prediction
-from gliomap.app.workflows.label_folders.consensus import file_of, present, read_consensus
+from gliomap.app.workflows.label_folders.consensus import (
+    TWO_MAPS,
+    file_of,
+    present,
+    read_consensus,
+)
 from gliomap.app.workflows.label_folders.paired_folders import LabelCase
 from gliomap.app.workflows.plan import PREDICTIONS, Plan
 from gliomap.app.workflows.reference_schemes import with_reason
@@ -101,6 +106,7 @@ class _CaseScoring:
             notes = list(with_reason(notes, rater.scheme, rater.reason))
         else:
             notes.append(f"The reference is the consensus of {', '.join(self._raters())}.")
+            notes += [TWO_MAPS] * (len(self._raters()) == 2)
         if not self._rules:  # the same for all pairs, so that their scores can be compared
             names = [self._case.entry.id, self._case.entry.files[0].name]
             self._rules.append(choose_lesion_rules(job.plan.lesions, names, true.scheme))

@@ -161,6 +161,31 @@ def test_raters_need_no_predictions_and_may_lack_a_case():
     assert "ann has no file, or none that is certain, for 1 of 2 cases." in found.notes
 
 
+@pytest.mark.parametrize(
+    ("ann", "bob", "paired"),
+    [
+        ("p1/v1 p2/v1 p2/v2", "p1/v1 p2/v1 p1/v2", ["p1_v1", "p2_v1"]),
+        ("p1/v1 p2/v2 p3/v3", "p2/v1 p1/v2 p3/v3", ["p3_v3"]),
+        ("p1/v1 p2/v1", "p2/v1", ["p2_v1"]),
+        ("first/p1 first/p2", "second/p1 second/p2", ["p1", "p2"]),
+    ],
+)
+def test_raters_are_paired_on_the_same_patients_visit(ann, bob, paired):
+    for rater, cases in (("ann", ann), ("bob", bob)):
+        for case in cases.split():
+            write(f"{rater}/{case}/seg.nii.gz")
+    assert list(dice_of(score_folders([], ["ann", "bob"], **SCHEMES))) == paired
+
+
+def test_a_case_that_only_two_raters_have_is_said_to_have_no_majority(capsys):
+    three_raters()
+    Path("cy/p2_cy.nii.gz").unlink()
+    found = score_folders("unet", ["ann", "bob", "cy"], **SCHEMES)
+    assert ["no majority" in " ".join(one.notes) for one in found.outcomes] == [False, True]
+    assert run("fuse ann bob cy -o fused --labels brats2023") == 0
+    assert "In 1 case(s): Two segmentations have no majority" in capsys.readouterr().err
+
+
 def test_numbered_cases_leave_no_name_in_the_outputs(capsys):
     write("truth/Smith.nii.gz"), write("truth/Jones.nii.gz")
     write("unet/Smith.nii.gz"), write("unet/Miller.nii.gz")
