@@ -14,10 +14,14 @@ from gliomap.core.io.tables.number_parsing import is_missing
 
 MAX_COVARIATES = 40  # each adds rows for every run, region and score
 
+# What has a name and is no person, as in "site name".
+_NAMED_THINGS = "site|cent(?:er|re)|hospital|institution|scanner|model|drug|treatment|cohort|group"
 # Columns that identify people. Their values must not become the names of subgroups.
 _IDENTIFIER = re.compile(
-    r"(?:(?:first|last|full|given|family|sur|patient|subject|case|exam) ?)?name"
+    rf"(?!.*\b(?:{_NAMED_THINGS})).*name(?:s|\b).*"
     r"|(?:(?:case|patient|subject|participant|exam|study|record) ?)?(?:id|number|no)?"
+    r"|.*\b(?:patient|pt|subject|record) ?ids?"
+    r"|.*\b(?:patient|pt|record|hospital|nhs) ?(?:number|no)"
     r"|.*\b(?:mrn|dob|uid|accession|birth\w*|\w*(?<!vali)(?<!candi)date|initials|address|phone)\b.*"
 )
 
@@ -76,12 +80,17 @@ def read_covariates(table: str | PathLike[str]) -> CovariateTable:
         raise InputError(f"{path}: {error}") from error
 
 
+def _is_identifier(column: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column)  # as DICOM's AccessionNumber
+    return bool(_IDENTIFIER.fullmatch(words(spaced)))
+
+
 def _table(path: Path, header: CsvRow, rows: Sequence[CsvRow]) -> CovariateTable:
     keys = {name: at for name, at in known_columns(header).items() if name in ("case", "patient")}
     others = [
         (name, at) for at, name in enumerate(header.cells) if name and at not in keys.values()
     ]
-    identifiers = [name for name, _ in others if _IDENTIFIER.fullmatch(words(name))]
+    identifiers = [name for name, _ in others if _is_identifier(name)]
     places = {name: at for name, at in others if name not in identifiers}
     if len(places) + len(identifiers) < len(others):
         raise InputError("two columns have the same name. Rename one.")

@@ -99,3 +99,11 @@ def test_hidden_names_are_matched_and_nothing_identifying_is_shown(group):
 def test_bad_input_is_refused(group, options, message):
     with pytest.raises(InputError, match=message):
         group("a b", **options)
+
+
+def test_names_and_record_numbers_are_known_by_their_headings(group):
+    hidden = "pt_name,Name of patient,PatientsName,AccessionNumber,hospital_number,OtherPatientIDs"
+    kept = ["site_name", "ManufacturerModelName", "lesion number", "hospital"]
+    rows = (f"{case}{f',{cell}' * 10}" for case, cell in zip("abcd", "xxyy", strict=True))
+    found = group("a b c d", " | ".join([f"case,{hidden},{','.join(kept)}", *rows]))
+    assert {one.covariate for one in found.subgroups} == {*kept}
