@@ -8,7 +8,7 @@ from gliomap.app.reports.cohort.analysis.analysis_options import AnalysisOptions
 from gliomap.app.reports.cohort.analysis.cohort_analysis import CohortAnalysis
 from gliomap.app.reports.cohort.cohort_files import REPORT, check_summary_files
 from gliomap.app.reports.cohort.outcomes import Outcome
-from gliomap.app.workflows.grouping.cohort_grouping import CohortGrouping, named_entry
+from gliomap.app.workflows.grouping.cohort_grouping import CohortGrouping
 from gliomap.core import InputError, OutputKind
 from gliomap.core.io.files.atomic import report_write_errors
 from gliomap.core.io.files.outputs import Output
@@ -82,8 +82,7 @@ def save_summary(
     check_summary(folder, options, overwrite=overwrite)
     if not outcomes:
         raise InputError("There are no outcomes to sum up. Give at least one.")
-    cases = {o.case: named_entry(o.case) for o in outcomes if o.patient_group is None}
-    groups = CohortGrouping(options).group(cases, outcomes)
+    groups = CohortGrouping(options).group_outcomes(outcomes)
     cohort = CohortAnalysis(list(map(groups.assigned, outcomes)), options, groups.subgroups)
     with report_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)

@@ -64,12 +64,27 @@ class CohortGrouping:
         self._pattern = compile_pattern(pattern) if pattern else None
         self._table = None if table is None else read_covariates(table)
 
+    def group_outcomes(self, outcomes: Sequence[Outcome]) -> CohortGroups:
+        """Group the cases of some outcomes. Those that have a patient stay with that one's others.
+
+        The pattern sees their names, and need not match these, as it may be meant for paths.
+        """
+        cases = {o.case: named_entry(o.case) for o in outcomes if o.patient_group is None}
+        named = {o.case for o in outcomes if not o.is_numbered} - cases.keys()
+        pattern = self._pattern
+        links = {n: pattern_key(pattern, n, n) for n in named if pattern and pattern.search(n)}
+        return self.group(cases, outcomes, links)
+
     def group(
-        self, cases: Mapping[str, CaseEntry], earlier: Iterable[Outcome] = ()
+        self,
+        cases: Mapping[str, CaseEntry],
+        earlier: Iterable[Outcome] = (),
+        links: Mapping[str, str] | None = None,
     ) -> CohortGroups:
         """Group cases, by what the outputs call them, with any others that `earlier` rows have.
 
         Of those others only the name is known, and which cases were of their patient then.
+        `links` gives some of them a key that they share with their patient's other cases.
         """
         former = {outcome.case: outcome.patient_group for outcome in earlier}
         every = {**cases, **{name: named_entry(name) for name in former if name not in cases}}
@@ -84,8 +99,9 @@ class CohortGrouping:
         for number, group in enumerate(group_cases(entries, told)):
             for index in group:
                 keys[index].add(number)
-        for own, key in zip(keys, self._pattern_keys(cases), strict=False):
-            own.add(key)
+        matched = {**(links or {}), **dict(zip(cases, self._pattern_keys(cases), strict=False))}
+        for own, name in zip(keys, names, strict=True):
+            own.update([matched[name]] if name in matched else [])
         # What was known before links the absent cases only, so that a mistake can be corrected.
         before = [{("was", former.get(n)), patient_key(named_entry(n))} for n in names]
         absent = set().union(*before[len(cases) :]) - {("was", None), None}

@@ -1,5 +1,6 @@
 import csv
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -60,3 +61,32 @@ def test_bad_input_writes_nothing(tmp_path, given, baseline, message):
     with pytest.raises(InputError, match=message):
         save_summary(given, tmp_path / "out", AnalysisOptions(baseline))
     assert not (tmp_path / "out").exists()
+
+
+def compared(given, folder, options=None):
+    save_summary(given, folder, options)
+    with (folder / "comparisons.csv").open(encoding="utf-8-sig") as file:
+        return {row["measure"]: (row["n"], row["patients"]) for row in csv.DictReader(file)}
+
+
+def test_a_pattern_joins_cases_that_a_batch_has_grouped(tmp_path):
+    numbers = {"k1a": 1, "k1b": 2, "k2a": 3, "x": 3, "y": 4}
+    scores = outcomes()[0].scores
+    given = [
+        Outcome(case, run, scores=scores, patient_group=number)
+        for case, number in numbers.items()
+        for run in "ab"
+    ]
+    assert compared(given, tmp_path, AnalysisOptions(patient_pattern=r"^k\d"))["dice"] == ("5", "3")
+
+
+def test_lesion_wise_scores_by_other_rules_are_no_pair(tmp_path):
+    scores = {Region.WHOLE: replace(outcomes()[0].scores[Region.WHOLE], lesion_dice=0.5)}
+    rules = {"a": ["one", "one", "one"], "b": ["one", "other", ""]}
+    given = [
+        Outcome(case, run, scores=scores, lesion_rules=text)
+        for run, own in rules.items()
+        for case, text in zip("xyz", own, strict=True)
+    ]
+    found = compared(given, tmp_path)
+    assert (found["dice"], found["lesion_dice"]) == (("3", "3"), ("2", "2"))

@@ -258,9 +258,16 @@ class CohortAnalysis:
     @cached_property
     def _references(self) -> dict[str, Array]:
         """Number the references that each run scored; NaN where that is not known."""
-        digests = dict.fromkeys(o.reference for o in self.outcomes if o.reference)
-        numbers = {digest: number for number, digest in enumerate(digests)}
-        return {run: self._column(run, lambda o: numbers.get(o.reference)) for run in self.runs}
+        return self._numbered(lambda outcome: outcome.reference)
+
+    @cached_property
+    def _lesion_rules(self) -> dict[str, Array]:
+        return self._numbered(lambda outcome: outcome.lesion_rules)
+
+    def _numbered(self, text_of: Callable[[Outcome], str]) -> dict[str, Array]:
+        texts = dict.fromkeys(filter(None, map(text_of, self.outcomes)))
+        numbers = {text: number for number, text in enumerate(texts)}
+        return {run: self._column(run, lambda o: numbers.get(text_of(o))) for run in self.runs}
 
     def _differences(self, key: _TestKey, with_failures: bool) -> Array:
         one, other = (
@@ -271,6 +278,9 @@ class CohortAnalysis:
         )
         # A case may have changed between two batches, whose scores are then no pair.
         has_changed = np.abs(self._references[key.run] - self._references[key.baseline]) > 0
+        if key.metric.name.startswith("lesion_"):  # and so may the rules
+            rules = self._lesion_rules
+            has_changed |= np.abs(rules[key.run] - rules[key.baseline]) > 0
         return np.where(has_changed, np.nan, one - other)
 
     @cached_property
