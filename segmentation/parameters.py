@@ -74,6 +74,8 @@ class Parameter:
         The lowest and highest value, if it is a number.
     is_file
         Whether it is the path of a file, which must be given if there is no default.
+    is_optional
+        Whether such a file may be left out all the same. The function then gets None.
 
     Examples
     --------
@@ -92,6 +94,7 @@ class Parameter:
     limits: tuple[float, float] = (0, 2**31 - 1)
     is_file: bool = False
     is_switch: bool = field(default=False, repr=False)
+    is_optional: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         """Make a switch of a default that is True or False, and text of a path."""
@@ -135,7 +138,7 @@ class Parameter:
         """Raise `InputError` unless the parameter can take this value."""
         low, high = self.limits
         if self.is_file:
-            if not value or not isinstance(value, str):
+            if not (value or self.is_optional) or not isinstance(value, str):
                 raise InputError(f"{self.name} is needed: {self.help}.")
         elif self.choices:
             if value not in self.choices:
@@ -269,7 +272,9 @@ class Method:
                     f"The method {self.name} has no parameter {name}. "
                     f"It has: {', '.join(known) or 'none'}."
                 )
-            known[name].check(value)
+            if value is None and known[name].is_optional:
+                plain[name] = ""
+            known[name].check(plain[name])
         return {name: plain.get(name, parameter.default) for name, parameter in known.items()}
 
     def run_name(self, given: Mapping[str, Value | PathLike[str]]) -> str:

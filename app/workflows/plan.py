@@ -78,9 +78,8 @@ class Run:
         """Return the path of each of the method's parameters that is a file."""
         method = self.find_method()
         values = method.settings(self.settings)
-        return {
-            p.name: str(values[p.name]) for p in method.parameters_with(self.settings) if p.is_file
-        }
+        files = (p.name for p in method.parameters_with(self.settings) if p.is_file)
+        return {name: str(values[name]) for name in files if values[name]}
 
     @classmethod
     def of_method(cls, method: MethodLike, settings: Mapping[str, Value], name: str = "") -> "Run":

@@ -20,6 +20,7 @@ _POSITIONAL = (_Argument.POSITIONAL_ONLY, _Argument.POSITIONAL_OR_KEYWORD)
 _NAMED = (_Argument.POSITIONAL_OR_KEYWORD, _Argument.KEYWORD_ONLY)
 # An annotation, as text, that is a path or may be one, such as ``str | Path``.
 _PATH = re.compile(r"\b(Path|PathLike)\b")
+_FLOAT = re.compile(r"\bfloat\b")
 
 
 def arguments_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -54,9 +55,13 @@ def parameters_of(
 
 def _parameter(argument: inspect.Parameter) -> Parameter | None:
     default, annotation = argument.default, argument.annotation
-    if _PATH.search(str(annotation)) and (default is _Argument.empty or isinstance(default, str)):
+    is_unset = default is _Argument.empty or default is None
+    if _PATH.search(str(annotation)) and (is_unset or isinstance(default, str)):
         file = Parameter.of_default(argument.name, Path())
-        return file and replace(file, default=default if isinstance(default, str) else "")
+        usual = "" if is_unset else default
+        return file and replace(file, default=usual, is_optional=default is None)
+    if type(default) is int and _FLOAT.search(str(annotation)):  # as in ``sigma: float = 2``
+        default = float(default)
     # A subclass, such as an enum's member, would come back from a form as plain text.
     if isinstance(default, str | int) and type(default) not in (str, int, bool):
         return None

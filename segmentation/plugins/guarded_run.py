@@ -53,4 +53,6 @@ def package_release(package: str) -> str:
 def _argument(parameter: Parameter, value: Value) -> object:
     if parameter.is_switch:
         return value == YES
-    return Path(str(value)) if parameter.is_file else value
+    if parameter.is_file:
+        return Path(str(value)) if value else None
+    return value

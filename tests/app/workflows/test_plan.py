@@ -85,3 +85,11 @@ def test_any_text_gives_folders_in_the_output_or_a_message(pieces):
     with suppress(InputError):
         plan = Plan(Path("out"), plan_runs(["".join(pieces)]))
         assert all(plan.folder(run).resolve().parent == Path("out").resolve() for run in plan.runs)
+
+
+def test_an_optional_file_counts_only_if_it_is_given():
+    def mine(scan, weights: Path | None = None):
+        return scan
+
+    assert plan_runs([mine])[0].files() == {}
+    assert plan_runs([mine], {"weights": "a.pt"})[0].files() == {"weights": "a.pt"}

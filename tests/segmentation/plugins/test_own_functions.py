@@ -86,6 +86,26 @@ def test_keywords_become_parameters_and_no_path_is_recorded(case, tmp_path):
         segment(case, mine)
 
 
+def test_a_float_with_a_whole_default_takes_fractions(case):
+    def mine(scan, level: float = 600):
+        return mask(scan, level)
+
+    assert segment(case, mine, level=600.5).provenance["level"] == 600.5
+
+
+def test_an_optional_path_is_a_file_too(case):
+    seen = []
+
+    def mine(scan, weights: Path | None = None):
+        seen.append(weights)
+        return mask(scan)
+
+    assert segment(case, mine, weights="Smith.pt").provenance == {"method": "mine"}
+    segment(case, mine)
+    segment(case, mine, weights=None)
+    assert seen == [Path("Smith.pt"), None, None]
+
+
 def test_a_stated_parameter_has_its_limits(case):
     method = make_method(mask, parameters=[Parameter("level", "Level", "", 600, limits=(1, 999))])
     with pytest.raises(InputError, match="1 to 999"):
