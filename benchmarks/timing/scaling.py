@@ -39,7 +39,7 @@ _COMMANDS = {
     "`report`": "report {0}/nifti --segmentation {0}/labels.nii.gz -o {0}/report.pdf",
     "`export`, STL": "export {0}/labels.nii.gz --format stl -o {0}/surfaces",
     "`export`, RTSTRUCT": (
-        "export {0}/dicom --segmentation {0}/dicom.nii.gz --format rtstruct -o {0}/set.rtstruct.dcm"
+        "export {0}/dicom.nii.gz {0}/dicom --format rtstruct -o {0}/set.rtstruct.dcm"
     ),
     "`prepare`": "prepare {0}/nifti -o {0}/prepared",
     "`measure --series`": (
