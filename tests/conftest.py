@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -107,3 +108,11 @@ def add_program(user_home, found_methods):
         return script
 
     return add
+
+
+@pytest.fixture
+def no_garbage_collection():
+    """Leaves objects to reference counting, so that what a cycle holds stays alive."""
+    gc.disable()
+    yield
+    gc.enable()

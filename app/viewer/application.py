@@ -15,9 +15,9 @@ from gliomap.app.viewer.theme import apply_theme
 def start_application() -> QApplication:
     """Make the Qt application, with the viewer's theme."""
     apply_scale()
+    prioritize_gui_thread()
     application = QApplication(["gliomap"])
     apply_theme(application)
-    prioritize_gui_thread()
     return application
 
 

@@ -12,6 +12,8 @@ _SWITCH_SECONDS = 0.0002
 _FRAME_SECONDS = 0.05
 # Added to the worker threads' nice value.
 _NICENESS = 10
+# With no more cores than this, Qt's painting threads cost a frame more than they save.
+_FEW_CORES = 2
 # The number of this option in glibc's malloc.h.
 _M_ARENA_MAX = -8
 _NEW_MODULES_WORTH_FREEZING = 30
@@ -22,6 +24,8 @@ _frozen_modules: list[int] = []
 def prioritize_gui_thread() -> None:
     """Tune the interpreter for short frames. It affects the whole process."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+    if (os.cpu_count() or 1) <= _FEW_CORES:
+        os.environ.setdefault("QT_NO_GUI_THREADPOOL", "1")
     if sys.platform == "linux":  # else each worker keeps a heap as large as its largest job
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     _frozen_modules.append(0)

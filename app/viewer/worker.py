@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -57,28 +58,34 @@ class Worker(QObject):
         Before each of its stages, its own thread waits for `pause_while` to be false.
         """
 
-        def pause() -> None:
+        # Nothing here forms a cycle, which would hold a case's images until a full collection.
+        def pause(job: Progress) -> None:
             while pause_while() and not job.cancelled:
                 wait_for_frame()
 
         def announce(name: str, fraction_done: float) -> None:
-            pause()
-            self._report.emit(job, partial(self.stage_started.emit, name, fraction_done))
+            if job := weak_job():
+                pause(job)
+                self._report.emit(job, partial(self.stage_started.emit, name, fraction_done))
 
-        def run() -> None:
-            outcome: Callable[[], object]
-            try:
-                if self._delayed:
-                    wait_for_frame()
-                pause()
-                job.check()
-                outcome = partial(on_done, self._run_logged(work, job))
-            except Exception as error:
-                outcome = partial(on_error, error)
+        def end(outcome: Callable[[], object]) -> None:
             if not job.cancelled:
                 self._report.emit(job, partial(self._end, job, outcome))
 
+        def run() -> None:
+            try:
+                if self._delayed:
+                    wait_for_frame()
+                pause(job)
+                job.check()
+                result = self._run_logged(work, job)
+            except Exception as error:
+                end(partial(on_error, error))
+            else:
+                end(partial(on_done, result))
+
         job = Progress(announce)
+        weak_job = weakref.ref(job)
         self._jobs.add(job)
         self.busy_changed.emit()
         self._executor.submit(run)

@@ -79,7 +79,8 @@ def link_cohort(case: Case, length: int, scratch: Path) -> Path:
     for number in range(length):
         (folder := cohort / f"case {number:04}").mkdir(parents=True)
         for file in case.inputs:
-            (folder / file.name).symlink_to(file)
+            # Under the case's own ID they would be one patient's exams, and open as a timeline.
+            (folder / file.name.replace(case.id, f"case{number:04}")).symlink_to(file)
     return cohort
 
 

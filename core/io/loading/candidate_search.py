@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -39,8 +39,9 @@ class CaseCandidates:
         self.notes: list[str] = []
         self.headers = headers
         self._progress = progress
-        self._open = cache(open_volume)
-        self._open_cached = cache(lambda path: read_once(self._open(path)))
+        # Neither refers to `self`: a cycle would hold the voxels until a full collection.
+        self._open = open_file = cache(open_volume)
+        self._open_cached = cache(lambda path: read_once(open_file(path)))
 
     @cached_property
     def all(self) -> list[Candidate]:
@@ -152,18 +153,20 @@ class CaseCandidates:
         if layer is None:
             return Candidate(key, path.name, None, path, partial(self._open, path))
         label = f"{path.name}, volume {layer}"
-        return Candidate(f"{key}#{layer}", label, None, path, partial(self._layer, path, layer))
+        open_layer = partial(_open_layer, self._open_cached, path, layer)
+        return Candidate(f"{key}#{layer}", label, None, path, open_layer)
 
-    def _layer(self, path: Path, number: int) -> StoredVolume:
-        whole = self._open_cached(path)
-        if not 1 <= number <= whole.layers:
-            raise InputError(
-                f"{path} has no volume {number}: it holds {whole.layers}. Check which file is "
-                "meant, and its dataset.json if it has one."
-            )
-        if whole.layers == 1:
-            return whole
-        return replace(whole, layers=1, read=lambda: whole.read()[..., number - 1])
+
+def _open_layer(open_file: Callable[[Path], StoredVolume], path: Path, number: int) -> StoredVolume:
+    whole = open_file(path)
+    if not 1 <= number <= whole.layers:
+        raise InputError(
+            f"{path} has no volume {number}: it holds {whole.layers}. Check which file is "
+            "meant, and its dataset.json if it has one."
+        )
+    if whole.layers == 1:
+        return whole
+    return replace(whole, layers=1, read=lambda: whole.read()[..., number - 1])
 
 
 def _open_labels(path: Path) -> StoredVolume:

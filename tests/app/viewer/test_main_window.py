@@ -67,7 +67,7 @@ def test_the_worklist_and_a_panel_under_the_views_fit_a_small_screen(viewer, wri
         assert window.minimumSizeHint().width() <= 1366
 
 
-def test_a_case_that_was_left_is_freed(segmented, write_case):
+def test_a_case_that_was_left_is_freed(no_garbage_collection, segmented, write_case):
     segmented.press("Alt+2", "Alt+3", "Alt+1", "Ctrl+J")
     for title in segmented.window.pages:
         segmented.tab(title)
@@ -77,7 +77,6 @@ def test_a_case_that_was_left_is_freed(segmented, write_case):
         weakref.ref(state.segmentations.shown),
     ]
     segmented.open(write_case("other"))
-    gc.collect()
     assert [one() for one in held] == [None, None]
 
 

@@ -1,5 +1,4 @@
 import csv
-import gc
 import gzip
 import logging
 import shutil
@@ -170,7 +169,7 @@ def test_a_late_outline_leaves_the_reader_alone(reader, write_own, fake_method, 
 
 
 def test_a_list_is_read_with_one_key_and_is_there_after_a_restart(
-    reader, new_viewer, cohort, out, fake_method
+    reader, new_viewer, cohort, out, fake_method, no_garbage_collection
 ):
     reader.open(cohort)
     assert len(fake_method.calls) == 2  # this case and the next, and no more
@@ -191,7 +190,6 @@ def test_a_list_is_read_with_one_key_and_is_there_after_a_restart(
     files = sorted((out / "accepted").iterdir())
     written = [np.asarray(nib.load(file).dataobj) > 0 for file in files]
     assert np.array_equal(written, [accepted > 0, corrected > 0])
-    gc.collect()
     assert first() is None
 
     later = new_viewer(automatic=None)
