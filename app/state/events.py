@@ -109,11 +109,13 @@ class ChangeNotifier:
     """Emits the signals of a group of models, so that no listener sees half a change.
 
     Signals come in the order in which the models were made and their fields declared. `changed`
-    comes last, once for a change of any size.
+    comes last, once for a change of any size. `assignments` counts how often any field was set, so
+    what is derived from fields holds for as long as it stays the same.
     """
 
     def __init__(self) -> None:
         self.changed = ChangeSignal()
+        self.assignments = 0
         self._models: list[EventedModel] = []
         # The values before the open transaction, or None outside one.
         self._before: dict[EventedModel, dict[Field[Any], object]] | None = None
@@ -124,6 +126,7 @@ class ChangeNotifier:
 
     def record(self, model: EventedModel, field: Field[T], old: T) -> None:
         """Note that a field was set, and emit its signals unless a transaction is open."""
+        self.assignments += 1
         if self._before is None:
             self._emit({model: {field: old}})
         else:

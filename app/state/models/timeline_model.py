@@ -102,6 +102,7 @@ class TimelineModel(EventedModel):
         self._held = [(model, name) for model, names in held.items() for name in names]
         self._cases: dict[int, tuple[object, Job[Case]]] = {}
         self._open: tuple[tuple[object, ...], ExamWork] | None = None
+        self._checked: tuple[ExamWork, int] | None = None  # when `_open` was last known to hold
         self._next_key = self.generation = 0
         self.leaving = ChangeSignal()
 
@@ -128,7 +129,7 @@ class TimelineModel(EventedModel):
     def reset(self, exams: Sequence[ExamWork] = (), open_key: int | None = None) -> None:
         """Replace the timeline. The exams keep their keys, and the first is open by default."""
         with self.transaction():
-            self._cases, self._open, self.rearrangements = {}, None, 0
+            self._cases, self._open, self._checked, self.rearrangements = {}, None, None, 0
             self._arrange(exams)
             self._next_key = max(self.keys, default=-1) + 1
             self.generation += 1
@@ -258,10 +259,12 @@ class TimelineModel(EventedModel):
     def _present(self, exam: ExamWork) -> ExamWork:
         if exam.key != self.open_key:
             return exam
-        work = {name: getattr(model, name) for model, name in self._held}
-        # A frame asks many times.
-        if self._open is None or self._open[0] != (exam, work):
-            self._open = (exam, work), replace(exam, **work)
+        # A frame asks some hundred times.
+        if self._open is None or self._checked != (exam, self._notifier.assignments):
+            self._checked = exam, self._notifier.assignments
+            work = {name: getattr(model, name) for model, name in self._held}
+            if self._open is None or self._open[0] != (exam, work):
+                self._open = (exam, work), replace(exam, **work)
         return self._open[1]
 
     def _hold(self, exam: ExamWork | None) -> None:

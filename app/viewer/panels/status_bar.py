@@ -99,10 +99,11 @@ class StatusBar(QStatusBar):
         self._stages = {w: stage if w.busy else None for w, stage in self._stages.items()}
         name, done = next(filter(None, self._stages.values()), ("", 0))
         self.stage.setText(f"{name}…")
-        self.bar.setValue(round(100 * done))
         self.cancel_button.setVisible(any(worker.busy for worker in self._cancelable))
         self._activity.setVisible(bool(name))
         self._disclaimer.setVisible(not name)
+        # Last: a bar in sight paints the window at once, even in the middle of a change of case.
+        self.bar.setValue(round(100 * done))
 
 
 class Toast(QFrame):

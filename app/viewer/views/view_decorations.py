@@ -1,13 +1,17 @@
 """What is drawn over a slice, in screen pixels: crosshair, letters, captions and scale bar."""
 
-from PySide6.QtCore import QLineF, QPointF, QRect, Qt
-from PySide6.QtGui import QColor, QPainter
+from functools import lru_cache
+
+from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter
+from PySide6.QtWidgets import QStyle
 
 from gliomap.app.rendering.planes import EdgeLetters
 from gliomap.app.viewer import theme
 
 Align = Qt.AlignmentFlag
-_MARGIN = 6
+_MARGIN, _PADDING = 6, 2  # pixels
+_KEPT_CAPTIONS = 128  # those of any layout, and some more
 _BACKING = QColor(0, 0, 0, 160)
 _CROSSHAIR_GAP = 10
 _CLEAR_OF_LETTERS = 26
@@ -56,6 +60,25 @@ def draw_text(
 ) -> None:
     """Draw a caption on a dark backing, to stay legible over bright tissue."""
     inside = area.adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
-    painter.fillRect(painter.boundingRect(inside, where, text).adjusted(-2, 0, 2, 0), _BACKING)
+    density, font = painter.device().devicePixelRatioF(), painter.font()
+    caption, size = _caption(text, where, color, font, density)
+    box = QStyle.alignedRect(Qt.LayoutDirection.LeftToRight, where, size, inside)
+    painter.drawImage(box.left() - _PADDING, box.top(), caption)
     painter.setPen(QColor(color))
-    painter.drawText(inside, where, text)
+
+
+@lru_cache(_KEPT_CAPTIONS)
+def _caption(
+    text: str, where: Qt.AlignmentFlag, color: str, font: QFont, density: float
+) -> tuple[QImage, QSize]:
+    """Return a caption's picture and its text's size. Setting all anew takes a tenth of a frame."""
+    size = QFontMetrics(font).size(0, text)
+    pixels = (size + QSize(2 * _PADDING, 0)) * density
+    picture = QImage(pixels, QImage.Format.Format_ARGB32_Premultiplied)
+    picture.setDevicePixelRatio(density)
+    picture.fill(_BACKING)
+    with QPainter(picture) as painter:
+        painter.setFont(font)
+        painter.setPen(QColor(color))
+        painter.drawText(QRect(QPoint(_PADDING, 0), size), where, text)
+    return picture, size
