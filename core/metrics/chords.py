@@ -76,7 +76,8 @@ class Outlines:
         own = np.sort((shapes * rows + pixels[0]) * columns + pixels[1])
         # Each pixel sets its bit in the four corners that it touches.
         shifts = (1 - _CORNER_PIXELS) @ (columns, 1)
-        marks = np.sort(((own + shifts[:, None]) * 16 + 2 ** np.arange(4)[:, None]).ravel())
+        marks = ((own + shifts[:, None]) * 16 + 2 ** np.arange(4)[:, None]).ravel()
+        marks.sort(kind="stable")  # which only has to merge four runs
         firsts = np.flatnonzero(np.diff(marks >> 4, prepend=-1))
         patterns = np.add.reduceat(marks & 15, firsts)
         corners, patterns = marks[firsts[patterns != 15]] >> 4, patterns[patterns != 15]

@@ -1,6 +1,7 @@
 """From a patient's outlined exams to each one's lesions and response."""
 
 from collections.abc import Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -28,7 +29,7 @@ from gliomap.segmentation.follow_up.lesions.lesion_rows import lesion_rows
 from gliomap.segmentation.follow_up.lesions.pieces import MOST_PIECES, in_mm
 from gliomap.segmentation.follow_up.lesions.tracking import pieces_of
 from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
-from gliomap.segmentation.parallel import single_threaded_blas
+from gliomap.segmentation.parallel import meanwhile, single_threaded_blas
 
 MOST_EXAMS = 100  # 25 years of quarterly exams
 _DRAWN_BLIND = {
@@ -87,13 +88,10 @@ def assess(
     progress.stage("Matching the lesions", 0)
     memos = [ExamMemo(exam) for exam in exams]
     baseline = _baseline(exams, course)
-    found = list_lesions(memos, baseline, course.disease, course.numbers, progress)
-
-    progress.stage("Measuring the exams", 0.6)
-    midlines, measurements = [_midline(exam, exams) for exam in exams], []
-    for memo, midline in zip(memos, midlines, strict=True):
-        progress.check()
-        measurements.append(_measure(memo, midline))
+    with meanwhile(partial(_measure_all, memos, progress)) as measured:
+        found = list_lesions(memos, baseline, course.disease, course.numbers, progress)
+        progress.stage("Measuring the exams", 0.8)
+    midlines, measurements = measured.result()
     sizes = [_sizes(found, memos, i, baseline, one) for i, one in enumerate(measurements)]
     targets = _targets(sizes[baseline], found.disease, course)
     judged = judge_history(
@@ -144,6 +142,17 @@ def _midline(exam: TimelineExam, exams: Sequence[TimelineExam]) -> Midline | Non
         _midlines[scan] = find_midline(scan)
     point = in_mm(np.array([_midlines[scan].point]).T, motion)[0]
     return Midline(tuple(point.tolist()), tuple((motion[:3, :3] @ _midlines[scan].normal).tolist()))
+
+
+def _measure_all(
+    memos: Sequence[ExamMemo], progress: Progress
+) -> tuple[list[Midline | None], list[Measurements]]:
+    exams = [memo.exam for memo in memos]
+    midlines, measurements = [_midline(exam, exams) for exam in exams], []
+    for memo, midline in zip(memos, midlines, strict=True):
+        progress.check()
+        measurements.append(_measure(memo, midline))
+    return midlines, measurements
 
 
 def _measure(memo: ExamMemo, midline: Midline | None) -> Measurements:
