@@ -66,7 +66,9 @@ def _batch_layer(path: Path, case: Case) -> Layer:
     if not (stored and stored.record.exam):
         raise InputError("Its file does not tell which images it was made on.")
     try:
-        read = import_layer(path, case, scheme=None, take_grid=False, other_exam=False)
+        read = import_layer(
+            path, case, scheme=None, take_grid=False, other_exam=False, private=True
+        )
     except OtherExam:
         raise InputError("It was made on other images.") from None
     if read.motions:

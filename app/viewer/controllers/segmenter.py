@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from gliomap.app.privacy import hidden_cases
 from gliomap.app.rendering.landmarks import tumor_center
 from gliomap.app.state.background.preparer import Preparer
 from gliomap.app.state.case.imported_layer import ImportedLayer, import_layer
@@ -97,6 +98,7 @@ class Segmenter:
         if key not in self._state.timeline.keys:
             return
         prepared = self._state.timeline.exam(key).opened.prepared_if_possible
+        entries, index = self._state.worklist.entries, self._state.worklist.listed_exams.get(key)
 
         def work(progress: Progress) -> tuple[ImportedLayer, Voxel | None]:
             progress.stage("Reading the labels", 0.1)
@@ -106,6 +108,7 @@ class Segmenter:
                 scheme=request.scheme,
                 take_grid=request.take_grid,
                 other_exam=request.other_exam,
+                private=index in hidden_cases(entries),
             )
             return read, tumor_center(read.layer.labels)
 

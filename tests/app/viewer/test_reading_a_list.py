@@ -410,6 +410,26 @@ def test_no_file_names_a_patient_but_the_key(reader, patients, out, user_home, c
     assert "case-0002,Quixote," in (out / "key.csv").read_text()
 
 
+def test_a_label_file_in_a_patients_folder_lends_no_name_to_a_decision(
+    reader, patients, write_own, out
+):
+    folder = write_own("patients/Panza/converted")
+    reader.open(patients)
+    use_folder(reader, out)
+    listed = [entry.folder for entry in reader.state.worklist.entries]
+    reader.window.controllers.cases.open_listed(listed.index(folder))
+    reader.settle()
+    labels = out.parent / "Panza.nii.gz"
+    core.save_labels(reader.state.segmentations.shown.labels, labels)
+    reader.choose(Command.IMPORT_LABELS)
+    reader.give_path(labels)
+    assert len(reader.state.segmentations.layers) == 2
+    reader.press("Y")
+    (work,) = (out / ".gliomap" / "decisions").glob("*.gliomap")
+    with zipfile.ZipFile(work) as workspace:
+        assert b"Panza" not in workspace.read("manifest.json")
+
+
 def test_a_tissue_that_was_hidden_in_the_last_case_is_shown_in_the_next(reading):
     reading.push("Edema")
     assert reading.state.overlay.hidden_tissues == {Tissue.EDEMA}
