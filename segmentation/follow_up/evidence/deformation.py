@@ -6,7 +6,7 @@ Written by hand on purpose: it matches the shading as it goes, which ITK's demon
 from dataclasses import dataclass
 
 import numpy as np
-import SimpleITK as sitk
+from scipy import ndimage
 
 from gliomap.core.geometry.volume import Array
 from gliomap.segmentation.follow_up.evidence.exam_pair import ImagePair
@@ -29,11 +29,13 @@ class Deformation:
 
     Attributes
     ----------
+    positions
+        The source's voxel coordinates, by axis.
     gain
         The factor that shades the deformed source like the target.
     """
 
-    _transform: sitk.Transform
+    positions: Array
     gain: Array
 
     @classmethod
@@ -60,12 +62,12 @@ class Deformation:
             shifts, gain = _refine(source, target, shifts, step, window, rounds)
             last, last_step = box, step
         widths = last_step / spacing
-        transform = _transform(shifts / spacing[:, None, None, None], widths)
-        return cls(transform, upsample(gain, last, fine, widths))
+        shifts = np.array([upsample(s, last, fine, widths) for s in shifts])
+        return cls(_positions(shifts, spacing), upsample(gain, last, fine, widths))
 
     def apply(self, volume: Array, *, smooth: bool = True) -> Array:
         """Deform a volume that fills the box: linearly, or else from the nearest voxel."""
-        return _resample(volume, self._transform, smooth)
+        return _resample(volume, self.positions, smooth)
 
 
 def _refine(
@@ -75,7 +77,7 @@ def _refine(
     spacing = np.full(3, step)
     inside = blur(np.ones_like(source), _SMOOTHING * window, spacing)
     for _ in range(rounds):
-        moved = _resample(source, _transform(shifts / step, np.ones(3)), smooth=True)
+        moved = _resample(source, _positions(shifts, spacing), smooth=True)
         same = np.abs(target - moved) < _SAME_TISSUE * moved
         after, before = (local_mean(one, same, _SHADING_MM, spacing, 1) for one in (target, moved))
         gain = after / before
@@ -90,17 +92,14 @@ def _refine(
     return shifts, gain
 
 
-def _transform(shifts: Array, widths: Array) -> sitk.Transform:
-    """Make ITK's transform of shifts in voxels, given on a grid whose own span `widths` voxels."""
-    field = sitk.GetImageFromArray(np.moveaxis(shifts[::-1], 0, -1).astype(np.float64), True)
-    field.SetSpacing(widths[::-1].tolist())
-    field.SetOrigin(((widths[::-1] - 1) / 2).tolist())
-    return sitk.DisplacementFieldTransform(field)
+def _positions(shifts: Array, spacing: Array) -> Array:
+    """Add shifts, in millimeters, to the coordinates of their voxels."""
+    voxels = np.indices(shifts.shape[1:], np.float32)
+    positions: Array = voxels + shifts / spacing.astype(np.float32)[:, None, None, None]
+    return positions
 
 
-def _resample(volume: Array, transform: sitk.Transform, smooth: bool) -> Array:
-    image = sitk.GetImageFromArray(volume.astype(np.float32) if smooth else volume)
-    interpolator = sitk.sitkLinear if smooth else sitk.sitkNearestNeighbor
-    moved = sitk.Resample(image, transform, interpolator, useNearestNeighborExtrapolator=True)
-    voxels: Array = sitk.GetArrayFromImage(moved)
-    return voxels
+def _resample(volume: Array, positions: Array, smooth: bool) -> Array:
+    output = np.float32 if smooth else volume.dtype
+    moved: Array = ndimage.map_coordinates(volume, positions, output, int(smooth), mode="nearest")
+    return moved
