@@ -40,6 +40,18 @@ def meanwhile(job: Callable[[], Result]) -> Iterator[Future[Result]]:
 
 
 @contextmanager
+def each_meanwhile(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Iterator[Result]]:
+    """Map a function in another thread during the block, whose end drops what has not begun."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Limit BLAS to one thread, as a context manager or a decorator.
 

@@ -29,7 +29,7 @@ from gliomap.segmentation.follow_up.lesions.lesion_rows import lesion_rows
 from gliomap.segmentation.follow_up.lesions.pieces import MOST_PIECES, in_mm
 from gliomap.segmentation.follow_up.lesions.tracking import pieces_of
 from gliomap.segmentation.follow_up.timeline import Course, TimelineExam
-from gliomap.segmentation.parallel import meanwhile, single_threaded_blas
+from gliomap.segmentation.parallel import each_meanwhile, single_threaded_blas
 
 MOST_EXAMS = 100  # 25 years of quarterly exams
 _DRAWN_BLIND = {
@@ -88,10 +88,14 @@ def assess(
     progress.stage("Matching the lesions", 0)
     memos = [ExamMemo(exam) for exam in exams]
     baseline = _baseline(exams, course)
-    with meanwhile(partial(_measure_all, memos, progress)) as measured:
+    with each_meanwhile(partial(_measure, exams=exams), memos) as measured:
         found = list_lesions(memos, baseline, course.disease, course.numbers, progress)
-        progress.stage("Measuring the exams", 0.8)
-    midlines, measurements = measured.result()
+        midlines, measurements = [], []
+        for _ in exams:
+            progress.stage("Measuring the exams", 0.8)
+            midline, measurement = next(measured)
+            midlines.append(midline)
+            measurements.append(measurement)
     sizes = [_sizes(found, memos, i, baseline, one) for i, one in enumerate(measurements)]
     targets = _targets(sizes[baseline], found.disease, course)
     judged = judge_history(
@@ -144,23 +148,12 @@ def _midline(exam: TimelineExam, exams: Sequence[TimelineExam]) -> Midline | Non
     return Midline(tuple(point.tolist()), tuple((motion[:3, :3] @ _midlines[scan].normal).tolist()))
 
 
-def _measure_all(
-    memos: Sequence[ExamMemo], progress: Progress
-) -> tuple[list[Midline | None], list[Measurements]]:
-    exams = [memo.exam for memo in memos]
-    midlines, measurements = [_midline(exam, exams) for exam in exams], []
-    for memo, midline in zip(memos, midlines, strict=True):
-        progress.check()
-        measurements.append(_measure(memo, midline))
-    return midlines, measurements
-
-
-def _measure(memo: ExamMemo, midline: Midline | None) -> Measurements:
-    exam = memo.exam
+def _measure(memo: ExamMemo, exams: Sequence[TimelineExam]) -> tuple[Midline | None, Measurements]:
+    exam, midline = memo.exam, _midline(memo.exam, exams)
     found = memo.get(
         ("measurements", midline), lambda: measure_in_scan(exam.labels, exam.case.scan, midline)
     )
-    return found.with_diameters(exam.diameters) if exam.diameters else found
+    return midline, found.with_diameters(exam.diameters) if exam.diameters else found
 
 
 def _sizes(

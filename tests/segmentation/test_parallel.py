@@ -3,14 +3,14 @@ import threading
 import numpy as np  # noqa: F401  (loads BLAS)
 import pytest
 
-from gliomap.segmentation.parallel import _controller, single_threaded_blas
+from gliomap.segmentation.parallel import _controller, each_meanwhile, single_threaded_blas
 
 
 def blas_threads():
     return {library["num_threads"] for library in _controller().select(user_api="blas").info()}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def before():
     if max(counts := blas_threads(), default=1) == 1:
         pytest.skip("BLAS has one thread here anyway.")
@@ -40,3 +40,15 @@ def test_an_error_lifts_the_limit(before):
     with pytest.raises(KeyError), single_threaded_blas():
         raise KeyError
     assert blas_threads() == before
+
+
+def test_an_error_in_the_block_drops_the_items_that_have_not_begun():
+    begun, never = [], threading.Event()
+
+    def slow(item):
+        begun.append(item)
+        never.wait(0.05)
+
+    with pytest.raises(KeyError), each_meanwhile(slow, range(100)):
+        raise KeyError
+    assert len(begun) < 100
