@@ -28,12 +28,9 @@ class ImportedLayer:
 
 
 def import_layer(
-    path: Path, case: Case, *, scheme: str | None, take_grid: bool, other_exam: bool, private: bool
+    path: Path, case: Case, *, scheme: str | None, take_grid: bool, other_exam: bool
 ) -> ImportedLayer:
-    """Read a label file as `import_labels` does, but raise `NumberingNeeded` for a scheme.
-
-    `private` keeps the file's name out of the layer even if the case is no DICOM exam.
-    """
+    """Read a label file as `import_labels` does, but raise `NumberingNeeded` for a scheme."""
     motions = {} if other_exam or take_grid else _other_motions(path, case)
     # Placing labels takes only the motions, so no image is resampled yet.
     aligned = replace(case, scan=replace(case.scan, motions={**case.scan.motions, **motions}))
@@ -44,7 +41,7 @@ def import_layer(
     except SchemeNeeded as error:
         raise NumberingNeeded.of([path], error) from error
     # A layer's name is saved, and a file beside a DICOM exam may be named for its patient.
-    name = "Imported" if private or case.private else bare_name(path)
+    name = "Imported" if case.private else bare_name(path)
     labels = replace(read.labels, record=read.labels.current_record())
     layer = Layer.of(
         name, LayerKind.FILE, labels, describe_method(labels.record) or "Read from a file"

@@ -66,9 +66,7 @@ def _batch_layer(path: Path, case: Case) -> Layer:
     if not (stored and stored.record.exam):
         raise InputError("Its file does not tell which images it was made on.")
     try:
-        read = import_layer(
-            path, case, scheme=None, take_grid=False, other_exam=False, private=True
-        )
+        read = import_layer(path, case, scheme=None, take_grid=False, other_exam=False)
     except OtherExam:
         raise InputError("It was made on other images.") from None
     if read.motions:

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from gliomap.app.privacy import hidden_cases
 from gliomap.app.rendering.landmarks import tumor_center
 from gliomap.app.state.background.preparer import Preparer
 from gliomap.app.state.case.imported_layer import ImportedLayer, import_layer
@@ -72,7 +71,8 @@ class Segmenter:
         """Start fusing layers into a new one."""
         labels = [layer.snapshot() for layer in layers]
         # It goes into reports, where a file's name must not.
-        parts = ("a file" if layer.kind is LayerKind.FILE else layer.name for layer in layers)
+        unnamed = {LayerKind.FILE: "a file", LayerKind.EDIT: "a correction"}
+        parts = (unnamed.get(layer.kind, layer.name) for layer in layers)
         method = f"{name} of {', '.join(parts)}"
 
         def work(progress: Progress) -> Layer:
@@ -98,7 +98,6 @@ class Segmenter:
         if key not in self._state.timeline.keys:
             return
         prepared = self._state.timeline.exam(key).opened.prepared_if_possible
-        entries, index = self._state.worklist.entries, self._state.worklist.listed_exams.get(key)
 
         def work(progress: Progress) -> tuple[ImportedLayer, Voxel | None]:
             progress.stage("Reading the labels", 0.1)
@@ -108,7 +107,6 @@ class Segmenter:
                 scheme=request.scheme,
                 take_grid=request.take_grid,
                 other_exam=request.other_exam,
-                private=index in hidden_cases(entries),
             )
             return read, tumor_center(read.layer.labels)
 

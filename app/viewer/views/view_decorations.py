@@ -58,12 +58,13 @@ def draw_scale_bar(painter: QPainter, area: QRect, pixels_per_mm: float) -> None
 def draw_text(
     painter: QPainter, area: QRect, where: Qt.AlignmentFlag, text: str, color: str = theme.TEXT
 ) -> None:
-    """Draw a caption on a dark backing, to stay legible over bright tissue."""
+    """Draw a caption on a dark backing, legible over bright tissue. The pen takes its color."""
     inside = area.adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
     density, font = painter.device().devicePixelRatioF(), painter.font()
     caption, size = _caption(text, where, color, font, density)
     box = QStyle.alignedRect(Qt.LayoutDirection.LeftToRight, where, size, inside)
-    painter.drawImage(box.left() - _PADDING, box.top(), caption)
+    if text:
+        painter.drawImage(box.left() - _PADDING, box.top(), caption)
     painter.setPen(QColor(color))
 
 

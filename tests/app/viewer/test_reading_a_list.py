@@ -410,24 +410,33 @@ def test_no_file_names_a_patient_but_the_key(reader, patients, out, user_home, c
     assert "case-0002,Quixote," in (out / "key.csv").read_text()
 
 
-def test_a_label_file_in_a_patients_folder_lends_no_name_to_a_decision(
+def test_no_file_in_a_patients_folder_lends_its_name_to_a_decision(
     reader, patients, write_own, out
 ):
     folder = write_own("patients/Panza/converted")
+    shutil.copy(folder / "x_flair.nii", folder / "Panza_adc.nii")
     reader.open(patients)
     use_folder(reader, out)
-    listed = [entry.folder for entry in reader.state.worklist.entries]
+    state, labels = reader.state, out.parent / "Panza.nii.gz"
+    listed = [entry.folder for entry in state.worklist.entries]
     reader.window.controllers.cases.open_listed(listed.index(folder))
     reader.settle()
-    labels = out.parent / "Panza.nii.gz"
-    core.save_labels(reader.state.segmentations.shown.labels, labels)
+    core.save_labels(state.segmentations.shown.labels, labels)
     reader.choose(Command.IMPORT_LABELS)
     reader.give_path(labels)
-    assert len(reader.state.segmentations.layers) == 2
+    paint(reader)
+    assert state.segmentations.shown.name == "Panza, corrected"
+    state.series.choose(shown="Panza_adc")
+    reader.settle()
+    reader.choose(Command.KEY_IMAGE)
+    assert state.timeline.open_exam.report.key_images[0].sequence == "Panza_adc"
     reader.press("Y")
     (work,) = (out / ".gliomap" / "decisions").glob("*.gliomap")
     with zipfile.ZipFile(work) as workspace:
         assert b"Panza" not in workspace.read("manifest.json")
+    reader.window.controllers.cases.open_listed(listed.index(folder))
+    reader.settle()
+    assert len(state.segmentations.layers) == 3
 
 
 def test_a_tissue_that_was_hidden_in_the_last_case_is_shown_in_the_next(reading):
