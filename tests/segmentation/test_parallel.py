@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np  # noqa: F401  (loads BLAS)
 import pytest
@@ -10,11 +11,20 @@ def blas_threads():
     return {library["num_threads"] for library in _controller().select(user_api="blas").info()}
 
 
+def set_blas_threads(count):
+    """From a thread that ends, since no other may change the limit while that one lives."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(_controller().limit, limits=count, user_api="blas").result()
+
+
 @pytest.fixture
 def before():
+    usual = max(blas_threads(), default=1)
+    set_blas_threads(2)
     if max(counts := blas_threads(), default=1) == 1:
-        pytest.skip("BLAS has one thread here anyway.")
-    return counts
+        pytest.skip("BLAS cannot have more threads here.")
+    yield counts
+    set_blas_threads(usual)
 
 
 def test_the_limit_lasts_until_the_last_of_overlapping_threads_leaves(before):
