@@ -26,7 +26,7 @@ def printed(figure):
     page = pypdfium2.PdfDocument(build_pdf([figure], "", ""))[0]
     words, objects = page.get_textpage(), list(page.get_objects(max_depth=1))
     (frame,) = (one.get_bounds() for one in objects if isinstance(one, pypdfium2.PdfImage))
-    boxes = [one.get_bounds() for one in objects if isinstance(one, pypdfium2.PdfTextObj)]
+    boxes = [one.get_bounds() for one in objects if one.type == pypdfium2.raw.FPDF_PAGEOBJ_TEXT]
     return [(words.get_text_bounded(*box), box) for box in boxes if box[1] > 100], frame
 
 

@@ -8,7 +8,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication, QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
 
 from gliomap.app.rendering.planes import Plane
 from gliomap.app.rendering.slabs import Projection
@@ -52,10 +52,9 @@ def pick(viewer, view, *texts):
     """From the menu that a click on the name of a view's image opens."""
     viewer.click(view, QPoint(view.width() - 16, 12))
     top = menu = QApplication.activePopupWidget()
-    for text in texts:
-        action = next(one for one in menu.actions() if one.text().startswith(text))
-        menu = action.menu()
-    action.trigger()
+    for text in texts[:-1]:
+        menu = next(one for one in menu.findChildren(QMenu) if one.title().startswith(text))
+    next(one for one in menu.actions() if one.text().startswith(texts[-1])).trigger()
     top.close()
     viewer.settle()
 

@@ -27,6 +27,7 @@ from gliomap.core import (
 )
 
 FLAIR = Modality.FLAIR
+FLIP = np.array([[0, -1], [1, 1], [2, 1]])  # reverses the first axis
 FORMS = ("qform_code", "sform_code", "srow_x", "srow_z", "quatern_b", "qoffset_x", "xyzt_units")
 
 
@@ -135,7 +136,7 @@ def test_images_of_different_kinds_and_grids(phantom, tmp_path):
     coarse = phantom.affine @ np.diag([1, 1, 2, 1])
     t1c = phantom.write(tmp_path / "t1c.nii", phantom.images[Modality.T1C])
     t2 = phantom.write(tmp_path / "t2.nrrd", phantom.images[Modality.T2][..., ::2], coarse)
-    flipped = nib.Nifti1Image(phantom.images[FLAIR], phantom.affine).slicer[::-1]
+    flipped = nib.Nifti1Image(phantom.images[FLAIR], phantom.affine).as_reoriented(FLIP)
     nib.save(flipped, tmp_path / "flair.nii")
     t1 = phantom.images[Modality.T1].copy()
     t1.flags.writeable = False
@@ -165,7 +166,7 @@ def test_a_numbering_is_not_guessed_nor_taken_from_files_nearby(phantom, tmp_pat
 
 def test_a_reference_is_placed_by_its_affine(phantom):
     flair = nib.Nifti1Image(phantom.images[FLAIR], phantom.affine)
-    flipped = nib.Nifti1Image(phantom.values(), phantom.affine).slicer[::-1, :, 2:]
+    flipped = nib.Nifti1Image(phantom.values(), phantom.affine).as_reoriented(FLIP).slicer[..., 2:]
     for reference in (flipped, load_labels(flipped, scheme="brats2021")):
         case = Case.from_images(flair=flair, reference=reference, scheme="brats2021")
         np.testing.assert_array_equal(case.reference.tissues, phantom.tissues)
@@ -208,7 +209,7 @@ def test_score_and_measure_take_paths_images_and_arrays(phantom, tmp_path):
     truth = phantom.write(tmp_path / "truth.mha", phantom.values())
     overlap = np.count_nonzero((moved > 0) & (phantom.tissues > 0)) / np.count_nonzero(moved)
     case = Case.from_images(flair=phantom.images[FLAIR], affine=phantom.affine)
-    for one in (path, str(path), nib.load(path).slicer[::-1], sitk.ReadImage(path), moved):
+    for one in (path, str(path), nib.load(path).as_reoriented(FLIP), sitk.ReadImage(path), moved):
         how = {"scheme": "brats2023", "affine": phantom.affine if one is moved else None}
         for reference in (phantom.labels, truth, sitk.ReadImage(truth)):
             scores = score(one, reference, reference_scheme="brats2021", **how)
