@@ -53,7 +53,8 @@ def pick(viewer, view, *texts):
     viewer.click(view, QPoint(view.width() - 16, 12))
     top = menu = QApplication.activePopupWidget()
     for text in texts[:-1]:
-        menu = next(one for one in menu.findChildren(QMenu) if one.title().startswith(text))
+        shown = (one for one in menu.findChildren(QMenu) if one.menuAction() in menu.actions())
+        menu = next(one for one in shown if one.title().startswith(text))
     next(one for one in menu.actions() if one.text().startswith(texts[-1])).trigger()
     top.close()
     viewer.settle()

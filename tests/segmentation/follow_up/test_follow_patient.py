@@ -50,7 +50,8 @@ def test_a_series_given_in_any_order_responds_and_then_progresses(series):
     assert [one.new_lesions for one in exams] == [0, 0, 0, 1]
     pieces = (ndimage.label(one.exam.labels.tissues, np.ones((3, 3, 3)))[0] for one in exams)
     sizes_ml = [np.bincount(one.ravel())[1:] * 0.008 for one in pieces]
-    assert [np.count_nonzero(one > 0.5) for one in sizes_ml] == [1, 1, 1, 2]
+    # Some processors' rounding leaves specks of edema, which are no lesions below 0.15 mL.
+    assert [np.count_nonzero(one >= 0.15) for one in sizes_ml] == [1, 1, 1, 2]
     assert np.concatenate(sizes_ml).min() >= 0.05  # what noise leaves below this is cleared
     found = [one.measurements.regions_ml[Region.ENHANCING] for one in exams]
     true = [volumes(case.reference)[Region.ENHANCING] for case in series]
